@@ -1,11 +1,13 @@
 """Estimating redshift PDFs for a catalogue."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..core.errors import SynthZError
 from ..core.files import PathLike, check_output
@@ -56,13 +58,17 @@ class EstimateJob(StreamedJob):
         n_chunks = self.n_rows // min(size, 4096)
         self._at_once = 1 if self.options.backend == "cuda" else max(1, min(threads, MAX_CHUNKS_AT_ONCE, n_chunks))
         self.estimator = Estimator(self.model, replace(self.options, threads=threads // self._at_once), self.n_rows)
-        if self.estimator.kernel.name.startswith("cpu"):
-            widest = max(self.estimator.grid.n_bin, 8 * len(self.model.survey.bands))
-            self._size = max(1, min(size, _CHUNK_VALUES // widest, -(-self.n_rows // self._at_once)))
-        else:
-            self._size, self._at_once = size, 1
+        self._on_cpu = self.estimator.kernel.name.startswith("cpu")
+        if not self._on_cpu:
+            self._at_once = 1
         if self._at_once > 1:
             log.info("Working on %d chunks at a time", self._at_once)
+
+    def _chunk_rows(self, holds_pdfs: bool) -> int:
+        if not self._on_cpu:
+            return self.options.chunk_size
+        widest = max(self.estimator.grid.n_bin * holds_pdfs, 8 * len(self.model.survey.bands))
+        return max(1, min(self.options.chunk_size, _CHUNK_VALUES // widest, -(-self.n_rows // self._at_once)))
 
     def _describe(self) -> dict[str, Any]:
         form, found = self.columns.catalog, self.reader.bands.get(self.model.survey.reference_index)
@@ -81,9 +87,10 @@ class EstimateJob(StreamedJob):
             "model": describe_model(self.model),
         }
 
-    def _estimate(self, task: tuple[Chunk, int]) -> StoredPDFs:
+    def _estimate(self, density: np.ndarray | None, task: tuple[Chunk, int]) -> StoredPDFs:
         chunk, first_row = task
-        pdfs = self.estimator(self.reader.catalog(chunk, self.first_id + first_row))
+        catalog = self.reader.catalog(chunk, self.first_id + first_row)
+        pdfs = self.estimator(catalog, out=None if density is None else density[first_row : first_row + len(catalog)])
         columns = pdfs.columns | (self.extra_columns(pdfs) if self.extra_columns else {})
         taken = {name.casefold() for name in columns}  # FITS and SQL ignore case
         for name in self._kept:
@@ -95,21 +102,28 @@ class EstimateJob(StreamedJob):
                 columns[stored_as] = as_carried(chunk[name], name)
         return store(replace(pdfs, columns=columns), self.options.pdf)
 
-    def rows(self, start: int = 0, stop: int | None = None) -> Iterator[StoredPDFs]:
-        """The results for part of the table, in order."""
+    def rows(self, start: int = 0, stop: int | None = None, density: np.ndarray | None = None) -> Iterator[StoredPDFs]:
+        """The results for part of the table, in order. `density` is room for the whole table's PDFs."""
+        size = self._chunk_rows(holds_pdfs=density is None)
 
         def tasks(row: int) -> Iterator[tuple[Chunk, int]]:
-            for chunk in self.reader.table.read([*self.reader.names, *self._kept], self._size, start, stop):
+            for chunk in self.reader.table.read([*self.reader.names, *self._kept], size, start, stop):
                 yield chunk, row
                 row += len(next(iter(chunk.values())))
 
-        return in_order(self._estimate, tasks(start), self._at_once)
+        return in_order(partial(self._estimate, density), tasks(start), self._at_once)
 
     def _make(self) -> Iterator[StoredPDFs]:
         return self.rows()
 
+    def _whole(self) -> StoredPDFs:
+        if self.options.pdf != "hist":
+            return super()._whole()
+        density = np.empty((self.n_rows, self.estimator.grid.n_bin), dtype=np.float32)  # the kernel writes here
+        return collect(self.with_progress(self.rows(density=density), self.n_rows), self.n_rows, {"pdfs": density})
+
     def to_summaries(self) -> Any:
-        return to_arrow(collect(self._chunks(Counter()), self.n_rows).ancil).to_pandas(integer_object_nulls=True)
+        return to_arrow(self._whole().ancil).to_pandas(integer_object_nulls=True)
 
 
 def options_for(suffix: str, options: dict[str, Any]) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from ..core.files import PathLike
-from ..core.pdfs import Flag, RedshiftPDFs
+from ..core.pdfs import Flag
 from ..core.version import __version__
-from ..io.pdf_file import to_ensemble, write_pdfs
+from ..io.pdf_file import collect, to_ensemble, write_pdfs
 from ..io.pdf_forms import StoredPDFs
 from .progress import progress_bar
 
@@ -48,28 +48,35 @@ class StreamedJob:
     n_rows: int
     provenance: dict[str, Any]
 
-    def _make(self) -> Iterator[RedshiftPDFs] | Iterator[StoredPDFs]:
+    def _make(self) -> Iterator[StoredPDFs]:
         raise NotImplementedError
 
-    def _chunks(self, counts: Counter[str]) -> Iterator[RedshiftPDFs | StoredPDFs]:
-        with progress_bar(self.activity, self.n_rows, "row") as advance:
-            for chunk in self._make():
-                flags = (chunk.ancil if isinstance(chunk, StoredPDFs) else chunk.columns)["flags"]
-                counts.update(count_flags(flags))
+    def with_progress(self, chunks: Iterable[StoredPDFs], n_rows: int) -> Iterator[StoredPDFs]:
+        with progress_bar(self.activity, n_rows, "row") as advance:
+            for chunk in chunks:
                 yield chunk
-                advance(len(flags))
+                advance(chunk.n_rows)
+
+    def _whole(self) -> StoredPDFs:
+        return collect(self.with_progress(self._make(), self.n_rows), self.n_rows)
 
     @property
     def record(self) -> dict[str, Any]:
         return {"synthz_version": __version__, **self.provenance}
 
     def to_ensemble(self) -> "qp.Ensemble":
-        ensemble = to_ensemble(self._chunks(Counter()), self.n_rows)
+        ensemble = to_ensemble(self._whole())
         ensemble.synthz_provenance = self.record
         return ensemble
 
     def to_file(self, output: PathLike) -> dict[str, int]:
         """Returns the number of `rows`, and of rows with each flag."""
         counts: Counter[str] = Counter()
-        write_pdfs(self._chunks(counts), output, self.record, self.n_rows)
+
+        def counted() -> Iterator[StoredPDFs]:
+            for chunk in self._make():
+                counts.update(count_flags(chunk.ancil["flags"]))
+                yield chunk
+
+        write_pdfs(self.with_progress(counted(), self.n_rows), output, self.record, self.n_rows)
         return dict(counts)

@@ -19,7 +19,7 @@ from ..evaluation.binned import checked_edges
 from ..evaluation.histograms import Histograms
 from ..evaluation.tomography import BinnedDistributions
 from ..evaluation.zero_points import MOST_ROWS, ZeroPointShifts, measure_shifts
-from ..io.pdf_file import to_ensemble, write_pdfs
+from ..io.pdf_file import collect, to_ensemble, write_pdfs
 from .catalog_sample import sample_catalog
 from .loading import ModelLike, SurveyLike, load_model
 from .pdf_source import IN_TRAINING, PDFSource, point_estimates
@@ -50,12 +50,12 @@ class Tomography(BinnedDistributions):
 
     @property
     def ensemble(self) -> "qp.Ensemble":
-        return to_ensemble(self._distributions(), len(self.density))
+        return to_ensemble(collect(self._distributions(), len(self.density)))
 
     @property
     def realisations(self) -> "qp.Ensemble":
         """Laid out as RAIL's summarizers do it. Rows with one `i_realization` share their zero-points."""
-        return to_ensemble(self._drawn(), self.drawn[..., 0].size)
+        return to_ensemble(collect(self._drawn(), self.drawn[..., 0].size))
 
     def save(self, path: PathLike) -> None:
         """Write `ensemble` as a qp file."""

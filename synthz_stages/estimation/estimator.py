@@ -55,9 +55,10 @@ class Estimator:
             columns |= {item.name + end: low + (high - low) * summaries[key] for key, end in _PROPERTY_SUFFIXES.items()}
         return columns
 
-    def __call__(self, catalog: Catalog) -> RedshiftPDFs:
+    def __call__(self, catalog: Catalog, *, out: np.ndarray | None = None) -> RedshiftPDFs:
+        """`out` is where to put the density, if not in a new array."""
         inputs = self._draws.inputs(self.model, catalog)
-        binned = self.kernel.binned(inputs, self.grid)
+        binned = self.kernel.binned(inputs, self.grid, out=out)
         flags = flag_rows(self.model, catalog, binned, self.grid)
         summaries = {name: binned.summaries[name] for name in SUMMARY_COLUMNS}
         if not self.model.noise_trained:

@@ -17,13 +17,13 @@ _EDGE_SHARE, _EDGE_PROBABILITY = 0.03, 0.1  # the top of the grid, and how much 
 
 
 def _bands_per_row(condition: np.ndarray) -> np.ndarray:
-    # A product, since NumPy sums along a short last axis ten times more slowly.
-    return condition.astype(np.float32) @ np.ones(condition.shape[1], dtype=np.float32)
+    return condition.sum(axis=1, dtype=np.int16)  # several times faster than the default type
 
 
 def shape_flags(density: np.ndarray, summaries: dict[str, np.ndarray], grid: RedshiftGrid) -> dict[Flag, np.ndarray]:
     """What the PDFs themselves show, whatever made them."""
-    at_top = density[:, -max(1, round(_EDGE_SHARE * grid.n_bin)) :].sum(axis=1) * grid.width
+    top_bins = density[:, -max(1, round(_EDGE_SHARE * grid.n_bin)) :]
+    at_top = np.einsum("ij->i", top_bins) * grid.width  # `sum` is four times slower along a short axis
     off_grid = summaries.get("p_above", 0) + summaries.get("p_below", 0)
     return {
         Flag.MULTI_PEAKED: summaries["second_peak"] > _SECOND_PEAK,

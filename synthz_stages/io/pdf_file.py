@@ -29,29 +29,27 @@ def _stored(chunks: Iterable[RedshiftPDFs | StoredPDFs]) -> Iterable[StoredPDFs]
     return (chunk if isinstance(chunk, StoredPDFs) else store(chunk, "hist") for chunk in chunks)
 
 
-def collect(chunks: Iterable[RedshiftPDFs | StoredPDFs], n_rows: int) -> StoredPDFs:
-    """All the chunks as one, without ever holding the PDFs twice."""
-    data: Chunk = {}
-    ancils, start = [], 0
+def collect(chunks: Iterable[RedshiftPDFs | StoredPDFs], n_rows: int, filled: Chunk | None = None) -> StoredPDFs:
+    """All the chunks as one, without ever holding the PDFs twice. `filled` has arrays that they are slices of."""
+    data, ancils, start = dict(filled or {}), [], 0
     for chunk in _stored(chunks):
         for name, values in chunk.data.items():
             if name not in data:
                 data[name] = np.empty((n_rows, *values.shape[1:]), values.dtype)
-            data[name][start : start + chunk.n_rows] = values
+            data[name][start : start + chunk.n_rows] = values  # NumPy skips a copy onto itself
         start += chunk.n_rows
         ancils.append(chunk.ancil)
     return StoredPDFs(chunk.meta, data, {name: join_columns([a[name] for a in ancils]) for name in chunk.ancil}, n_rows)
 
 
-def to_ensemble(chunks: Iterable[RedshiftPDFs | StoredPDFs], n_rows: int) -> "qp.Ensemble":
+def to_ensemble(whole: StoredPDFs) -> "qp.Ensemble":
     import qp  # takes over a second, which writing a file need not pay
 
-    whole = collect(chunks, n_rows)
     settings = whole.meta | whole.data
     kind = settings.pop("pdf_name")
     if kind == "hist":  # normalised and finite already, and qp would spend longer checking than the kernel did
         settings |= {"norm": False, "warn": False}
-    if kind == "quant" and not n_rows:
+    if kind == "quant" and not whole.n_rows:
         raise SynthZError("The table has no rows, and qp has no empty ensemble of quantiles. Choose another form.")
     ancil = {name: unmasked(column) for name, column in whole.ancil.items()}
     return qp.Ensemble(qp.instance()[kind], data=settings, ancil=ancil or None)

@@ -126,8 +126,14 @@ def _error_excess(sample: _Sample, unit: str, noise: NoiseModel) -> float:
 
 def _check_brightness(sample: _Sample, mag_range: tuple[float, float], noise: NoiseModel | None) -> None:
     like_mags = look_like_magnitudes(sample.value, sample.sigma)
-    units = dict.fromkeys((sample.unit, *UNITS))
-    fits = [unit for unit in units if mag_range[0] <= sample.median_mag(unit) <= mag_range[1]]
+
+    def in_range(unit: str) -> bool:
+        return mag_range[0] <= sample.median_mag(unit) <= mag_range[1]
+
+    as_stated = (sample.unit == "mag") == like_mags and in_range(sample.unit)
+    if as_stated and (noise is None or abs(_error_excess(sample, sample.unit, noise)) < _NEAR_ERRORS):
+        return  # the usual case, in which no other unit need be tried
+    fits = list(filter(in_range, dict.fromkeys((sample.unit, *UNITS))))
     likely = [unit for unit in fits if (unit == "mag") == like_mags] or fits
     if noise is not None:  # a factor of 1000 can leave magnitudes in range, but not errors too
         excess = {unit: abs(_error_excess(sample, unit, noise)) for unit in likely}

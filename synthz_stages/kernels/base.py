@@ -37,9 +37,12 @@ class BaseKernel(ABC):
         self._fill_mixtures(inputs, (weight, mean, sigma, extra))
         return Mixtures(weight, mean, sigma, extra)
 
-    def binned(self, inputs: Inputs, grid: RedshiftGrid) -> Binned:
+    def binned(self, inputs: Inputs, grid: RedshiftGrid, *, out: np.ndarray | None = None) -> Binned:
         inputs = inputs.checked(self.network.n_in, self._convert)
-        density = _empty(inputs.n_obj, grid.n_bin)
+        shape = (inputs.n_obj, grid.n_bin)
+        density = _empty(*shape) if out is None else out
+        if not (density.shape == shape and density.dtype == np.float32 and density.flags.carray):
+            raise SynthZError(f"`out` must be a writable, C-contiguous float32 array of shape {shape}.")
         summaries = _empty(inputs.n_obj, len(SUMMARIES))
         extra = _empty(inputs.n_obj, self.network.n_extra)
         self._fill_binned(inputs, grid, (density, summaries, extra))

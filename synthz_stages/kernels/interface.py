@@ -91,7 +91,9 @@ class Kernel(Protocol):
 
     def mixtures(self, inputs: Inputs) -> Mixtures: ...
 
-    def binned(self, inputs: Inputs, grid: RedshiftGrid) -> Binned: ...
+    def binned(self, inputs: Inputs, grid: RedshiftGrid, *, out: np.ndarray | None = None) -> Binned:
+        """`out` is where to put the density, if not in a new array."""
+        ...
 
     def log_density(self, inputs: Inputs, redshift: np.ndarray) -> np.ndarray:
         """The log of the mixture's density at each row's redshift, averaged over draws, (n_obj,)."""

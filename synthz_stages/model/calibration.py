@@ -18,7 +18,7 @@ _PREFIX_SHIFT = 46
 def fingerprints(catalog: Catalog) -> np.ndarray:
     """A hash of each row's fluxes. Unlike an id, it means the same in every file and gives nothing away."""
     steps = np.rint(np.arcsinh(catalog.flux_njy) * _FINGERPRINT_STEPS).astype(np.int64).view(np.uint64)
-    return steps @ np.cumprod(np.full(steps.shape[1], _FINGERPRINT_MULTIPLIER))
+    return np.einsum("ij,j->i", steps, np.cumprod(np.full(steps.shape[1], _FINGERPRINT_MULTIPLIER)))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

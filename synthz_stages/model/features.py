@@ -23,6 +23,12 @@ def _fill_missing(values: np.ndarray, missing: np.ndarray) -> None:
     values[rows] = low + (high - low) * ((band - left) / np.maximum(right - left, 1))
 
 
+def _side_by_side(*parts: np.ndarray) -> np.ndarray:
+    """In the kernel's type and order, where `hstack` would keep a catalogue's band-by-band order."""
+    shape = (len(parts[0]), sum(part.shape[1] for part in parts))
+    return np.concatenate(parts, axis=1, out=np.empty(shape, dtype=np.float32))
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     """A network's first n_band inputs are always brightnesses, in units of ln flux."""
@@ -60,7 +66,7 @@ class Features:
         error_njy = np.where(limit, error_njy / 2, error_njy)
         flux_njy = np.where(limit, error_njy, catalog.flux_njy)
         _fill_missing(flux_njy, missing)
-        centre = np.hstack([flux_njy / (2 * self.sky_error_njy), missing], dtype=np.float32)
+        centre = _side_by_side(flux_njy / (2 * self.sky_error_njy), missing)
         if deviates is None:
             return Inputs(centre)
         scale = (error_njy * ~missing / (2 * self.sky_error_njy)).astype(np.float32)
@@ -79,4 +85,4 @@ class Features:
         reference = self.survey.reference_index
         colours = brightness - brightness[:, [reference]]
         colours[:, reference] = brightness[:, reference]
-        return np.hstack([colours, signal, limit, missing], dtype=np.float32)
+        return _side_by_side(colours, signal, limit, missing)
