@@ -7,6 +7,7 @@ from ..core.network import Network
 from .cpu import CpuKernel, instruction_sets, resolve_threads
 from .cuda.device import device_name
 from .cuda.kernel import CudaKernel
+from .cuda.self_check import trial_inputs
 from .interface import Kernel
 
 BACKENDS = ("auto", "cpu", "cuda")
@@ -30,7 +31,9 @@ def open_kernel(network: Network, *, backend: str = "auto", threads: int = 0, n_
     is_large = multiply_adds >= _GPU_WORTHY_MULTIPLY_ADDS_PER_THREAD * resolve_threads(threads)
     if backend == "auto" and is_large and describe_backends()["cuda"].startswith("available"):
         try:
-            return CudaKernel(network, threads=threads)
+            kernel = CudaKernel(network, threads=threads)
+            kernel.mixtures(trial_inputs(network.n_in))  # some faults, such as a missing cuBLAS, show only in use
+            return kernel
         except SynthZError as reason:
             logger.warning("There is a GPU, but the CPU will be used. %s", reason)
     return CpuKernel(network, threads=threads)

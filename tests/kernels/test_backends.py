@@ -9,7 +9,7 @@ import pytest
 
 from synthz_stages.core.errors import SynthZError
 from synthz_stages.kernels import describe_backends, open_kernel
-from synthz_stages.kernels.cuda import source
+from synthz_stages.kernels.cuda import program, source
 from synthz_stages.kernels.testing import random_inputs
 
 from .parity import NETWORKS, assert_matches_reference
@@ -38,6 +38,12 @@ def raising(error: Exception):
 )
 def test_the_gpu_is_taken_when_asked_for_or_worth_it(shim, options, start_of_name):
     assert open_kernel(NETWORK, **options).name.startswith(start_of_name)
+
+
+def test_auto_takes_the_cpu_if_the_first_launch_fails(shim, monkeypatch, caplog):
+    monkeypatch.setattr(program.Program, "launch", raising(RuntimeError("libcublas.so.12 is missing")))
+    assert open_kernel(NETWORK, n_passes=LARGE, threads=1).name.startswith("cpu (")
+    assert "libcublas" in caplog.text
 
 
 def test_both_backends_are_described(shim):

@@ -39,6 +39,18 @@ def test_one_bad_draw_spoils_the_average(open_backend, bad_draw):
     assert_array_equal(np.isnan(kernel.binned(inputs, GRID).summaries["zmean"]), [True, False])
 
 
+def test_the_density_goes_into_an_array_that_fits_and_no_other(open_backend):
+    network = NETWORKS["marginalised"]
+    kernel, inputs = open_backend(network), random_inputs(3, network.n_in)
+    room = np.full((6, GRID.n_bin), -1, dtype=np.float32)
+    kernel.binned(inputs, GRID, out=room[1:4])
+    assert_array_equal(room[1:4], kernel.binned(inputs, GRID).density)
+    assert (room[[0, 4, 5]] == -1).all()
+    for unfit in (room, room[::2], room[:3].astype(float), room[:3, 1:].copy()):
+        with pytest.raises(SynthZError, match="C-contiguous float32"):
+            kernel.binned(inputs, GRID, out=unfit)
+
+
 def test_a_redshift_that_is_not_finite_gives_nan(open_backend):
     network = NETWORKS["marginalised"]
     for kernel in (open_backend(network), ReferenceKernel(network)):

@@ -1,5 +1,7 @@
 """What only the CUDA backend has: streaming, device arrays, barriers and the self-check."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -87,6 +89,16 @@ def test_wrong_results_are_refused_every_time(cupy, monkeypatch, n_draw):
     for method, *rest in [(kernel.mixtures,), (kernel.binned, GRID), (kernel.log_density, np.ones(20))] * 2:
         with pytest.raises(SynthZError, match=r"disagrees with the CPU on \d of 8 rows"):
             method(inputs, *rest)
+
+
+@pytest.mark.parametrize(("n_bad", "is_forgiven"), [(0, True), (3, True), (4, False), (7, False)])
+def test_one_differing_row_is_forgiven_only_among_several_good_ones(n_bad, is_forgiven):
+    expected = np.ones((8, 3))
+    expected[:n_bad] = np.nan
+    found = expected.copy()
+    found[-1] = 2
+    with nullcontext() if is_forgiven else pytest.raises(SynthZError, match="1 of 8 rows"):
+        assert self_check.confirms("cuda", [found], [expected])
 
 
 def test_the_self_check_runs_once_for_each_use(shim, monkeypatch):

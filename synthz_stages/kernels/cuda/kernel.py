@@ -13,7 +13,7 @@ from ..interface import Inputs
 from .device import device_name, explaining, import_cupy
 from .pipeline import Pipeline
 from .program import DeviceArray, Program
-from .self_check import refuse_disagreement, rows_to_check, trusted_kernel
+from .self_check import confirms, rows_to_check, trusted_kernel
 
 # Keeps a launch far shorter than the watchdog of a GPU that drives a display allows.
 _MAX_PASSES_PER_CHUNK = 2**23
@@ -91,11 +91,9 @@ class CudaKernel(BaseKernel):
                 self._checked.add(use)
 
     def _check(self, inputs: Inputs, out: tuple[np.ndarray, ...], repeat: _Repeat) -> bool:
-        """Raises if the CPU disagrees. False if every row checked was a bad one, which proves nothing."""
         rows = rows_to_check(inputs.n_obj)
         found = [array[rows] for array in out]
         expected = tuple(np.empty_like(array) for array in found)
         sample = inputs[rows].checked(self.network.n_in, to_host_float32)
         repeat(trusted_kernel(self.network, self._threads), sample, rows, expected)
-        refuse_disagreement(self.name, found, expected)
-        return all(np.isfinite(array).any() for array in expected if array.size)
+        return confirms(self.name, found, expected)
