@@ -1,11 +1,17 @@
 """`python -m synthz_stages STAGE ...`, which is how ceci runs each stage of a pipeline."""
 
+import gc
 import sys
 
 from .core.errors import SynthZError
-from .stages import SynthZEstimator
 
 if __name__ == "__main__":
+    # Searching RAIL's many modules for garbage, as they load and at exit, is a quarter of a stage's start-up.
+    gc.disable()
+    from .stages import SynthZEstimator
+
+    gc.freeze()
+    gc.enable()
     try:
         sys.exit(SynthZEstimator.main())  # a class method of ceci's, which finds any stage by its name
     except SynthZError as error:

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 from rail.core.data import TableHandle
 
-from ..api.calibrate import calibrate
 from ..api.loading import load_model
 from ..core.options.calibrate import CalibrateOptions
 from .base import SynthZStage, parameters, survey_parameter
@@ -34,6 +33,8 @@ class SynthZCalibrator(SynthZStage):
         return self.call(kwargs, model=model, input=data)
 
     def run(self) -> None:
+        from ..api.calibrate import calibrate  # as in the informer, so that other stages start sooner
+
         model, table = load_model(self.required("model")), self.table("input")
         survey = catalog_columns(self, model.survey, table)
         # RAIL's default name is only a guess, while one that the user set overrules the survey's.

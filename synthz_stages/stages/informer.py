@@ -4,7 +4,6 @@ from typing import ClassVar
 
 from rail.estimation.informer import CatInformer
 
-from ..api.build import build
 from ..core.options.build import BuildOptions
 from .base import SynthZStage, parameters, survey_parameter
 from .handles import SynthZModelHandle
@@ -26,6 +25,8 @@ class SynthZInformer(SynthZStage, CatInformer):
     }
 
     def run(self) -> None:
+        from ..api.build import build  # synthesis takes half a second to import, which every stage would pay
+
         catalog = None if self.source("input") is None else self.table("input")
         self.model = build(self.config.survey or survey_from_config(self.config), catalog, **self.options(BuildOptions))
         self.add_data("model", self.model)

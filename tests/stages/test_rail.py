@@ -219,3 +219,9 @@ def test_a_ready_model_with_rails_usual_settings(dc2, caplog):
         stage.estimate(dc2[:50], n_bins=50)
     with pytest.raises(sz.SynthZError, match="no model file"):
         SynthZEstimator.make_stage(name="unready", model="absent.npz").estimate(dc2[:50])
+
+
+def test_a_stage_that_only_estimates_does_not_wait_for_the_imports_of_training():
+    code = "import sys, synthz_stages.stages; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "qp" in loaded and not {"astropy.cosmology", "sklearn", "tensorflow"} & set(loaded)
