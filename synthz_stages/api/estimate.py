@@ -44,7 +44,9 @@ class EstimateJob(StreamedJob):
         self.columns = self.model.survey if survey is None else load_survey(survey)
         table = open_table(catalog)
         self.reader = CatalogReader(table, self.columns, self.model.survey, ids=True)
-        self._kept = list(dict.fromkeys(table.find(name, "keeping (--keep)") for name in self.options.kept))
+        kept = dict.fromkeys(table.find(name, "keeping (--keep)") for name in self.options.kept)
+        # These come last in the output.
+        self.kept = [name for name in kept if name != self.reader.id_column or name.casefold() != "id"]
         check_table(self.reader, self.model, trusted=self.options.trust_columns)
         self.n_rows = table.n_rows
         self._open_estimator()
@@ -93,13 +95,12 @@ class EstimateJob(StreamedJob):
         pdfs = self.estimator(catalog, out=None if density is None else density[first_row : first_row + len(catalog)])
         columns = pdfs.columns | (self.extra_columns(pdfs) if self.extra_columns else {})
         taken = {name.casefold() for name in columns}  # FITS and SQL ignore case
-        for name in self._kept:
-            if name != self.reader.id_column or name.casefold() != "id":
-                stored_as = name.replace("/", "_")
-                while stored_as.casefold() in taken:
-                    stored_as = f"input_{stored_as}"
-                taken.add(stored_as.casefold())
-                columns[stored_as] = as_carried(chunk[name], name)
+        for name in self.kept:
+            stored_as = name.replace("/", "_")
+            while stored_as.casefold() in taken:
+                stored_as = f"input_{stored_as}"
+            taken.add(stored_as.casefold())
+            columns[stored_as] = as_carried(chunk[name], name)
         return store(replace(pdfs, columns=columns), self.options.pdf)
 
     def rows(self, start: int = 0, stop: int | None = None, density: np.ndarray | None = None) -> Iterator[StoredPDFs]:
@@ -107,7 +108,7 @@ class EstimateJob(StreamedJob):
         size = self._chunk_rows(holds_pdfs=density is None)
 
         def tasks(row: int) -> Iterator[tuple[Chunk, int]]:
-            for chunk in self.reader.table.read([*self.reader.names, *self._kept], size, start, stop):
+            for chunk in self.reader.table.read([*self.reader.names, *self.kept], size, start, stop):
                 yield chunk, row
                 row += len(next(iter(chunk.values())))
 

@@ -1,14 +1,14 @@
 """One output from many MPI ranks, without parallel HDF5, which PyPI's h5py lacks.
 
-Each rank takes a run of rows and writes its PDFs, nearly all the bytes, straight into their place in the file.
-Rank 0 then adds the summaries. All ranks must see the same file system.
+Each rank takes a run of rows and writes its PDFs and summaries straight into their place in the file. Rank 0 then
+adds text ids and kept columns, or writes the whole of a plain table. All ranks must see the same file system.
 """
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -19,10 +19,10 @@ from ..io.hdf5_file import Hdf5Columns, new_hdf5
 from ..io.pdf_file import versioned, write_header
 from ..io.pdf_forms import StoredPDFs
 from ..io.spool import spooled
+from ..io.stored import check_same_type
 from ..io.table_file import write_chunks
 from ..io.tables import Chunk
 from .estimate import EstimateJob
-from .progress import progress_bar
 
 
 @contextmanager
@@ -37,30 +37,46 @@ def all_or_none(comm: Any) -> Iterator[None]:
         raise SynthZError(failures[0])
 
 
-def _reserve(scratch: Path, first: StoredPDFs, job: EstimateJob) -> dict[str, int]:
-    """Lay the file out, and return where each of qp's `data` arrays begins."""
+class _Place(NamedTuple):
+    offset: int  # of a dataset's first byte in the file
+    dtype: np.dtype
+
+
+_Layout = dict[tuple[str, str], _Place]  # by group and name
+
+
+def _reserve(scratch: Path, first: StoredPDFs, job: EstimateJob) -> _Layout:
+    """Lay out the arrays whose width is known. A later row may need more for text, or for a column of the input."""
+    own = list(first.ancil.items())[: len(first.ancil) - len(job.kept)]
+    groups = {"data": first.data, "ancil": {name: column for name, column in own if column.dtype.kind != "U"}}
     at_once = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     at_once.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    layout = {}
     with new_hdf5(scratch) as file:
         write_header(file, first.meta, job.record)
-        data = file.create_group("data")
-        for name, values in first.data.items():
-            data.create_dataset(name, (job.n_rows, *values.shape[1:]), values.dtype, dcpl=at_once.copy())
-        return {name: dataset.id.get_offset() for name, dataset in data.items()}
+        for group, arrays in groups.items():
+            for name, values in arrays.items():
+                shape = (job.n_rows, *values.shape[1:])
+                dataset = file.create_dataset(f"{group}/{name}", shape, values.dtype, dcpl=at_once.copy())
+                layout[group, name] = _Place(dataset.id.get_offset(), values.dtype)
+    return layout
 
 
-def _place(chunks: Iterable[StoredPDFs], scratch: Path, offsets: dict[str, int], row: int) -> Iterator[Chunk]:
-    """Writes the PDFs from `row` on, and passes on the summaries. MPI's own I/O locks where a file system needs it."""
+def _place(chunks: Iterable[StoredPDFs], scratch: Path, layout: _Layout, row: int) -> Iterator[Chunk]:
+    """Writes from `row` on, and passes on what has no place yet. MPI's own I/O locks where a file system needs it."""
     from mpi4py import MPI
 
     try:
         file = MPI.File.Open(MPI.COMM_SELF, str(scratch), MPI.MODE_RDWR)
         try:
             for chunk in chunks:
-                for name, values in chunk.data.items() if chunk.n_rows else ():
-                    file.Write_at(offsets[name] + row * values[0].nbytes, np.ascontiguousarray(values))
+                for (group, name), (offset, dtype) in layout.items() if chunk.n_rows else ():
+                    values = np.ascontiguousarray(getattr(chunk, group)[name])
+                    check_same_type(name, dtype, values.dtype)
+                    file.Write_at(offset + row * values[0].nbytes, values)
                 row += chunk.n_rows
-                yield chunk.ancil
+                if rest := {name: column for name, column in chunk.ancil.items() if ("ancil", name) not in layout}:
+                    yield rest
         finally:
             file.Close()
     except MPI.Exception as error:
@@ -82,13 +98,13 @@ def _send(own: Iterator[Chunk], comm: Any) -> None:
         comm.send(None, dest=0)
 
 
-def _add_summaries(chunks: Iterator[Chunk], scratch: Path, job: EstimateJob) -> None:
+def _write_gathered(chunks: Iterator[Chunk], scratch: Path, job: EstimateJob) -> None:
     try:
         if job.options.pdf == "none":
             write_chunks(chunks, scratch, versioned(job.record), group="ancil", n_rows=job.n_rows)
             return
         with new_hdf5(scratch, "r+") as file:
-            columns = Hdf5Columns(file.create_group("ancil"), job.n_rows)
+            columns = Hdf5Columns(file["ancil"], job.n_rows)
             for chunk in chunks:
                 columns.append(chunk)
             columns.check_complete()
@@ -97,34 +113,27 @@ def _add_summaries(chunks: Iterator[Chunk], scratch: Path, job: EstimateJob) -> 
             pass
 
 
-def _with_progress(chunks: Iterable[StoredPDFs], n_rows: int) -> Iterator[StoredPDFs]:
-    with progress_bar("estimating, rank 0", n_rows, "row") as advance:
-        for chunk in chunks:
-            yield chunk
-            advance(chunk.n_rows)
-
-
 def write_across_ranks(job: EstimateJob, output: Path, comm: Any) -> None:
     """Called by every rank of `comm`. The file is the one that a single process would write."""
     start, stop = (job.n_rows * rank // comm.size for rank in (comm.rank, comm.rank + 1))
-    chunks = job.rows(start, stop) if comm.rank else _with_progress(job.rows(start, stop), stop)
+    chunks = job.rows(start, stop) if comm.rank else job.with_progress(job.rows(start, stop), stop)
     with ExitStack() as stack:
-        layout = None
+        plan = None
         with all_or_none(comm):
             first = next(chunks)
             if comm.rank == 0:
                 remove_abandoned(output.parent, output.stem)
                 scratch = stack.enter_context(atomic_write(output))
-                layout = scratch.absolute(), _reserve(scratch, first, job) if first.data else {}
-        scratch, offsets = comm.bcast(layout)
+                plan = scratch.absolute(), _reserve(scratch, first, job) if first.data else {}
+        scratch, layout = comm.bcast(plan)
         every = chain([first], chunks)
-        summaries = _place(every, scratch, offsets, start) if offsets else (chunk.ancil for chunk in every)
+        unplaced = _place(every, scratch, layout, start) if layout else (chunk.ancil for chunk in every)
         with all_or_none(comm):
-            own = stack.enter_context(spooled(summaries, scratch.parent))
+            own = stack.enter_context(spooled(unplaced, scratch.parent))
         with all_or_none(comm):
             if comm.rank:
                 _send(own, comm)
             else:
-                _add_summaries(_gathered(own, comm), scratch, job)
+                _write_gathered(_gathered(own, comm), scratch, job)
         with all_or_none(comm):
             stack.close()

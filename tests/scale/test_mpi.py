@@ -28,7 +28,8 @@ from synthz_stages.stages import SynthZEstimator
 
 for case in sys.argv[2:]:
     catalog, form, output = case.split()
-    stage = SynthZEstimator.make_stage(comm=MPI.COMM_WORLD, model=sys.argv[1], pdf=form, output=output, chunk_size=50)
+    options = {"pdf": form, "output": output, "chunk_size": 50, "keep": "field" * catalog.endswith(".csv")}
+    stage = SynthZEstimator.make_stage(comm=MPI.COMM_WORLD, model=sys.argv[1], **options)
     try:
         assert stage.estimate(catalog).path == output
     except SynthZError as error:
@@ -45,7 +46,7 @@ def assert_same_file(found, expected):
 
 def test_ranks_agree_with_one_process(model, model_path, dc2, tmp_path):
     dc2[:1000].to_parquet(tmp_path / "many.parquet", row_group_size=128)
-    dc2[:120].assign(id=[f"J{i**3}" for i in range(120)]).to_csv(tmp_path / "text.csv")
+    dc2[:120].assign(id=[f"J{i**3}" for i in range(120)], field=["a"] * 119 + ["longer"]).to_csv(tmp_path / "text.csv")
     dc2[:2].to_parquet(tmp_path / "two.parquet")
     dc2[:0].to_parquet(tmp_path / "empty.parquet")
     dc2[:90].assign(id=[*range(89), None]).astype({"id": "Int64"}).to_parquet(tmp_path / "bad.parquet")
@@ -57,7 +58,9 @@ def test_ranks_agree_with_one_process(model, model_path, dc2, tmp_path):
     subprocess.run(command, cwd=tmp_path, env=ENVIRONMENT, check=True, timeout=300)
 
     for name, form in same.items():
-        sz.estimate_to_file(model, tmp_path / name, tmp_path / "serial.hdf5", pdf=form)
+        sz.estimate_to_file(
+            model, tmp_path / name, tmp_path / "serial.hdf5", pdf=form, keep="field" * name.endswith(".csv")
+        )
         assert_same_file(tmp_path / f"{name}.hdf5", tmp_path / "serial.hdf5")
     assert_array_equal(pd.read_parquet(tmp_path / "summaries.parquet")["id"], dc2["id"][:1000])
     # Only the last rank met the bad row.
