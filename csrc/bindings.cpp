@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "cpu/engine.h"
+#include "cpu/quantiles.h"
 
 namespace py = pybind11;
 
@@ -144,6 +145,16 @@ void as_log_levels(const Array& density, const std::string& instruction_set, flo
   resample_with(instruction_set, job);
 }
 
+void quantiles(const Array& density, double bin_width, const std::vector<double>& levels, Array places) {
+  const Resampling job = resampling_of(density, places);
+  float* const out = writable(places, "places", {kAny, py::ssize_t(levels.size())});
+  py::gil_scoped_release release;
+  for (size_t row = 0; row < job.n_obj; ++row) {
+    find_quantiles(job.density + row * job.n_bin, job.n_bin, bin_width, levels.data(), job.n_point,
+                   out + row * job.n_point);
+  }
+}
+
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
   for (const InstructionSet* usable : usable_instruction_sets()) names.push_back(usable->name);
@@ -159,6 +170,8 @@ PYBIND11_MODULE(cpu, module) {
   module.def("at_points", at_points, exact("density"), py::arg("instruction_set"), exact("values"));
   module.def("as_log_levels", as_log_levels, exact("density"), py::arg("instruction_set"), py::arg("floor"),
              exact("levels"), exact("peak"));
+  module.def("quantiles", quantiles, exact("density"), py::arg("bin_width"), py::arg("levels"),
+             exact("places"));
   py::class_<Engine>(module, "Engine")
       .def(py::init(&make_engine), exact("weights"), exact("biases"), py::kw_only(), py::arg("activation"),
            py::arg("n_comp"), py::arg("n_asinh"), py::arg("log_mean"), py::arg("sigma_floor"),

@@ -47,7 +47,7 @@ def to_ensemble(whole: StoredPDFs) -> "qp.Ensemble":
 
     settings = whole.meta | whole.data
     kind = settings.pop("pdf_name")
-    if kind == "hist":  # normalised and finite already, and qp would spend longer checking than the kernel did
+    if kind in ("hist", "interp"):  # normalised and finite already, and qp would take many times the kernel's time
         settings |= {"norm": False, "warn": False}
     if kind == "quant" and not whole.n_rows:
         raise SynthZError("The table has no rows, and qp has no empty ensemble of quantiles. Choose another form.")

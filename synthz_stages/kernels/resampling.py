@@ -1,4 +1,4 @@
-"""Histograms as their averages around evenly spaced points, from the first edge to the last."""
+"""Histograms in other forms: their quantiles, or averages around even points from the first edge to the last."""
 
 import numpy as np
 
@@ -10,6 +10,13 @@ def at_points(density: np.ndarray, n_point: int, instruction_set: str | None = N
     values = np.empty((len(density), n_point), dtype=np.float32)
     native_module().at_points(to_host_float32(density), instruction_set or instruction_sets()[0], values)
     return values
+
+
+def quantiles(density: np.ndarray, bin_width: float, levels: np.ndarray) -> np.ndarray:
+    """(n_obj, n_level), strictly increasing, for increasing `levels` between 0 and 1."""
+    places = np.empty((len(density), len(levels)), dtype=np.float32)
+    native_module().quantiles(to_host_float32(density), bin_width, levels.tolist(), places)
+    return places
 
 
 def as_log_levels(

@@ -47,6 +47,15 @@ def test_qp_reads_each_form_as_the_same_pdfs(model, dc2, tmp_path, form):
         assert_array_equal(stored.ancil[name], column)
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_an_ensemble_in_memory_is_the_one_that_qp_reads_and_normalises(model, dc2, tmp_path, form):
+    nearest = dc2.nsmallest(50, "redshift")  # whose PDFs do not vanish at the first point
+    sz.estimate_to_file(model, nearest, tmp_path / "pz.hdf5", pdf=form)
+    found, expected = sz.estimate(model, nearest, pdf=form), qp.read(str(tmp_path / "pz.hdf5"))
+    redshift = np.array([0.005, 0.1, 0.5, model.survey.z_max])
+    assert abs(found.cdf(redshift) - expected.cdf(redshift)).max() < 1e-5
+
+
 def test_quantiles_increase_and_agree_with_the_summaries(model, dc2):
     pdfs = sz.estimate(model, dc2[:300], pdf="quant")
     locs, levels = pdfs.objdata["locs"], pdfs.metadata["quants"].ravel()

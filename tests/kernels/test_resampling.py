@@ -1,9 +1,9 @@
-"""Histograms at evenly spaced points, against differences of their exact CDFs."""
+"""Histograms in other forms, against their exact CDFs."""
 
 import numpy as np
 import pytest
 
-from synthz_stages.kernels.resampling import as_log_levels, at_points
+from synthz_stages.kernels.resampling import as_log_levels, at_points, quantiles
 
 
 def cell_means(density, n_point):
@@ -24,6 +24,17 @@ def test_points_are_the_means_of_their_cells(n_obj, n_bin, n_point, instruction_
     np.testing.assert_allclose(peak, expected.max(axis=1, keepdims=True), rtol=2e-5)
     assert abs(levels - 255 * (1 + np.log10(expected / peak).clip(-6) / 6)).max() < 0.501
     np.testing.assert_array_equal(as_log_levels(density[-1:], n_point, 1e-6, instruction_set)[0], levels[-1:])
+
+
+@pytest.mark.parametrize("n_bin", [1, 7, 2001])
+def test_quantiles_invert_the_cdf(n_bin):
+    density = (10 ** np.random.default_rng(n_bin).uniform(-8, 1, (5, n_bin))).astype(np.float32)
+    density[:, 2::3] = 0
+    density[:3] *= np.float32([[np.nan], [0], [7]])  # two bad rows, and one that is not normalised
+    levels = np.array([1e-5, 0.02, 0.5, 0.7, 1 - 1e-5])
+    for row, found in zip(density[2:], quantiles(density, 0.25, levels)[2:], strict=True):
+        cdf = np.r_[0, row.cumsum(dtype=float)]
+        np.testing.assert_allclose(found, np.interp(levels * cdf[-1], cdf, 0.25 * np.arange(n_bin + 1)), rtol=1e-6)
 
 
 def test_bad_rows_spoil_no_others_and_bad_sizes_are_refused(instruction_set):
