@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from speed_cases import FEATURES, FORMATS, PEER_ROWS, PEERS, Sizes
+from speed_cases import BANDS, FEATURES, FORMATS, PEER_ROWS, PEERS, Sizes
 from speed_inputs import DC2_BANDS
 from speed_runs import Usage, run
 
@@ -50,10 +50,10 @@ def measure(features: list[str], sizes: Sizes) -> Results:
 
 
 def targets(results: Results, sizes: Sizes) -> Iterator[Target]:
-    large, tenth = sizes.large, sizes.large // 10
+    large, tenth = sizes.large, sizes.tenth
 
     def used(what: str, door: str = "command", rows: int = large) -> Usage:
-        return results[what, door, rows, DC2_BANDS]
+        return results[what, door, rows, BANDS[0] if what == "simulate" else DC2_BANDS]
 
     def over(peer: str, what: str, door: str, rows: int) -> Callable[[], float]:
         return lambda: (rows / used(what, door, rows).cpu_s) / (PEER_ROWS / used(peer, "function", PEER_ROWS).cpu_s)
@@ -67,8 +67,7 @@ def targets(results: Results, sizes: Sizes) -> Iterator[Target]:
 
         return ratio
 
-    def growth(quantity: str) -> Callable[[], float]:
-        jobs = [f"estimate, {suffix} to compact" for suffix in FORMATS]
+    def growth(quantity: str, *jobs: str) -> Callable[[], float]:
         return lambda: max(getattr(used(job), quantity) / getattr(used(job, rows=tenth), quantity) for job in jobs)
 
     for peer, limit in zip(PEERS, (20, 150), strict=True):
@@ -86,10 +85,13 @@ def targets(results: Results, sizes: Sizes) -> Iterator[Target]:
     yield Target(title, lambda: used("estimate, parquet to hist", rows=sizes.small).cpu_s, 3, " s", at_most=True)
     for kind, door in (("threads", "command"), ("ranks", "stage"), ("workers", "command")):
         yield Target(f"Two {kind} over one, in wall time", speed_up(kind, door), 1.7)
-    yield Target("Time at ten times the rows, worst format", growth("cpu_s"), 10, at_most=True)
-    yield Target("Memory at ten times the rows, worst format", growth("peak_mb"), 1.25, at_most=True)
-    peaks = [f"estimate, {suffix} to compact" for suffix in FORMATS]
-    yield Target("Peak memory, worst format", lambda: max(used(job).peak_mb for job in peaks), 1000, " MB", True)
+    formats = [f"estimate, {suffix} to compact" for suffix in FORMATS]
+    yield Target("Time at ten times the rows, worst format", growth("cpu_s", *formats), 10, at_most=True)
+    yield Target("Memory at ten times the rows, worst format", growth("peak_mb", *formats), 1.25, at_most=True)
+    yield Target("Peak memory, worst format", lambda: max(used(job).peak_mb for job in formats), 1000, " MB", True)
+    others = ("simulate", "evaluate", "n(z)", "combine apply", "properties")
+    yield Target("Time at ten times the rows, worst other job", growth("cpu_s", *others), 10, at_most=True)
+    yield Target("Memory at ten times the rows, worst other job", growth("peak_mb", *others), 10, at_most=True)
 
 
 def print_targets(results: Results, sizes: Sizes) -> None:

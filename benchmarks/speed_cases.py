@@ -22,6 +22,15 @@ class Sizes(NamedTuple):
     usual: int
     large: int
 
+    @property
+    def tenth(self) -> int:
+        """Of the large size, to see how time and memory grow."""
+        return self.large // 10
+
+    @property
+    def every(self) -> tuple[int, ...]:
+        return self.small, self.usual, self.tenth, self.large
+
 
 class Case(NamedTuple):
     what: str
@@ -46,7 +55,7 @@ def build(sizes: Sizes) -> Iterator[Case]:
 
 
 def simulate(sizes: Sizes) -> Iterator[Case]:
-    for bands, rows in ((BANDS[0], sizes.small), *((bands, sizes.usual) for bands in BANDS)):
+    for bands, rows in (*((BANDS[0], rows) for rows in sizes.every), *((bands, sizes.usual) for bands in BANDS)):
         job = command("simulate", inputs.survey(bands), output="output.parquet", n_galaxies=rows)
         yield Case("simulate", rows, job, bands)
     yield Case("simulate", sizes.usual, function("simulate", survey=inputs.survey(5), rows=sizes.usual), 5)
@@ -69,7 +78,7 @@ def calibrate(sizes: Sizes) -> Iterator[Case]:
 def estimate(sizes: Sizes) -> Iterator[Case]:
     model = calibrated()
     yield Case("--help", 0, command("--help"))
-    for rows in (sizes.small, sizes.usual, sizes.large // 10):
+    for rows in (sizes.small, sizes.usual, sizes.tenth):
         yield Case("estimate", rows, function("estimate", model=model, catalog=catalog(rows)))
     for rows in sizes:
         for form in ("hist", "compact") if rows == sizes.large else ("hist",):
@@ -89,9 +98,12 @@ def formats(sizes: Sizes) -> Iterator[Case]:
         job = command("estimate", calibrated(), catalog(rows, suffix), output=output, pdf=form, **ONE_CORE)
         return Case(f"estimate, {suffix} to {form if output == OUTPUT else output.split('.')[1]}", rows, job)
 
-    tenth = sizes.large // 10
+    tenth = sizes.tenth
     yield from (case(suffix, rows, "compact") for suffix in FORMATS for rows in (tenth, sizes.large))
     yield from (case("parquet", tenth, form) for form in ("hist", "interp", "quant"))
+    for form in ("interp", "quant", "compact"):
+        job = function("estimate", model=calibrated(), catalog=catalog(sizes.usual), pdf=form)
+        yield Case(f"estimate, as {form}", sizes.usual, job)
     yield from (case("parquet", tenth, "none", f"output.{suffix}") for suffix in ("parquet", "fits", "csv"))
 
 
@@ -109,7 +121,7 @@ def parallel(sizes: Sizes) -> Iterator[Case]:
 
 
 def evaluate(sizes: Sizes) -> Iterator[Case]:
-    for rows in sizes:
+    for rows in sizes.every:
         yield Case("evaluate", rows, command("evaluate", pdfs(rows), catalog(rows)))
     rows = sizes.usual
     yield Case("evaluate", rows, function("evaluate", pdfs=pdfs(rows), truth=catalog(rows)))
@@ -118,7 +130,7 @@ def evaluate(sizes: Sizes) -> Iterator[Case]:
 
 
 def nz(sizes: Sizes) -> Iterator[Case]:
-    for rows in sizes:
+    for rows in sizes.every:
         yield Case("n(z)", rows, command("tomography", pdfs(rows), edges=EDGES, output=OUTPUT))
     yield Case("n(z)", sizes.usual, function("tomography", pdfs=pdfs(sizes.usual), edges=EDGES))
 
@@ -132,9 +144,9 @@ def combine(sizes: Sizes) -> Iterator[Case]:
         "combine fit", rows, stage("StackInformer", input=both[0], input_2=both[1], truth=truth, model="output.npz")
     )
     stack = inputs.stack()
-    for rows in (sizes.small, sizes.usual):
-        both = inputs.members(rows)
-        yield Case("combine apply", rows, command("combine", "apply", stack, *both, output=OUTPUT))
+    for rows in sizes.every:
+        yield Case("combine apply", rows, command("combine", "apply", stack, *inputs.members(rows), output=OUTPUT))
+    rows, both = sizes.usual, inputs.members(sizes.usual)
     yield Case("combine apply", rows, function("apply_stack", stack=stack, pdfs=both))
     yield Case(
         "combine apply", rows, stage("StackEstimator", model=stack, input=both[0], input_2=both[1], output=OUTPUT)
@@ -144,7 +156,7 @@ def combine(sizes: Sizes) -> Iterator[Case]:
 def properties(sizes: Sizes) -> Iterator[Case]:
     yield Case("small build, with properties", SMALL_BUILD["n_galaxies"], inputs.build_properties())
     model, options = inputs.properties_model(), {"output": OUTPUT, "pdf": "compact", "properties": True, **ONE_CORE}
-    for rows in sizes:
+    for rows in sizes.every:
         yield Case("properties", rows, command("estimate", model, catalog(rows), **options))
     rows = sizes.usual
     yield Case("properties", rows, function("estimate", model=model, catalog=catalog(rows), properties=True))

@@ -96,8 +96,8 @@ def calibrated() -> str:
 
 
 def pdfs(rows: int, model: Callable[[], str] = calibrated) -> str:
-    """In the default form, up to a million rows, and compact beyond."""
-    name, form = f"pdfs_{model.__name__}_{rows}.hdf5", "hist" if rows <= 10**6 else "compact"
+    """In the default form, up to 100,000 rows, and compact beyond."""
+    name, form = f"pdfs_{model.__name__}_{rows}.hdf5", "hist" if rows <= 100_000 else "compact"
     return _made(name, lambda: command("estimate", model(), catalog(rows), output=name, pdf=form))
 
 

@@ -29,7 +29,7 @@ from .table_checks import check_table
 log = logging.getLogger(__name__)
 
 MAX_CHUNKS_AT_ONCE = 8  # beyond this, reading and writing set the pace, and further threads go to the kernel
-_CHUNK_VALUES = 2**21  # PDF values in a chunk on the CPU: larger chunks only leave the cache, and take memory
+_CHUNK_VALUES = 2**23  # PDF values in a chunk on the CPU: larger chunks are no faster, and take memory
 _COARSE_STEP = 0.03
 
 
@@ -60,17 +60,13 @@ class EstimateJob(StreamedJob):
         n_chunks = self.n_rows // min(size, 4096)
         self._at_once = 1 if self.options.backend == "cuda" else max(1, min(threads, MAX_CHUNKS_AT_ONCE, n_chunks))
         self.estimator = Estimator(self.model, replace(self.options, threads=threads // self._at_once), self.n_rows)
-        self._on_cpu = self.estimator.kernel.name.startswith("cpu")
-        if not self._on_cpu:
-            self._at_once = 1
+        if self.estimator.kernel.name.startswith("cpu"):
+            widest = max(self.estimator.grid.n_bin, 8 * len(self.model.survey.bands))
+            self._size = max(1, min(size, _CHUNK_VALUES // widest, -(-self.n_rows // self._at_once)))
+        else:
+            self._size, self._at_once = size, 1
         if self._at_once > 1:
             log.info("Working on %d chunks at a time", self._at_once)
-
-    def _chunk_rows(self, holds_pdfs: bool) -> int:
-        if not self._on_cpu:
-            return self.options.chunk_size
-        widest = max(self.estimator.grid.n_bin * holds_pdfs, 8 * len(self.model.survey.bands))
-        return max(1, min(self.options.chunk_size, _CHUNK_VALUES // widest, -(-self.n_rows // self._at_once)))
 
     def _describe(self) -> dict[str, Any]:
         form, found = self.columns.catalog, self.reader.bands.get(self.model.survey.reference_index)
@@ -105,10 +101,9 @@ class EstimateJob(StreamedJob):
 
     def rows(self, start: int = 0, stop: int | None = None, density: np.ndarray | None = None) -> Iterator[StoredPDFs]:
         """The results for part of the table, in order. `density` is room for the whole table's PDFs."""
-        size = self._chunk_rows(holds_pdfs=density is None)
 
         def tasks(row: int) -> Iterator[tuple[Chunk, int]]:
-            for chunk in self.reader.table.read([*self.reader.names, *self.kept], size, start, stop):
+            for chunk in self.reader.table.read([*self.reader.names, *self.kept], self._size, start, stop):
                 yield chunk, row
                 row += len(next(iter(chunk.values())))
 
