@@ -132,3 +132,9 @@ def test_comparison_scores_the_baselines_over_partitions(tmp_path):
     saved = json.loads((tmp_path / "scores.json").read_text())["methods"]["default stack"]["nmad"]
     assert saved["std"] == pytest.approx(np.std(comparison.scores["default stack"]["nmad"], ddof=1))
     assert saved["low"] < saved["mean"] < saved["high"]
+
+
+@pytest.mark.parametrize("n_bins", [2, 2001])
+def test_a_wrong_number_of_bins_is_told_the_right_limits(known, n_bins):
+    with pytest.raises(sz.SynthZError, match="from 3 to 2,000"):
+        sz.fit_stack(known.members(), known.truth, n_bins=n_bins)

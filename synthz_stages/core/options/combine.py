@@ -67,6 +67,11 @@ class SampleOptions(RowLimitOptions, JoinOptions, JoinColumns, ForestOptions):
         "refuse", "what to do with galaxies that a member has learned from", choices=("refuse", "drop")
     )
 
+    def __post_init__(self) -> None:
+        if self.n_bins not in (0, *range(3, MAX_STACK_BINS + 1)):
+            raise SynthZError(f"Option n_bins is {self.n_bins!r}; it must be from 3 to {MAX_STACK_BINS:,}, or 0.")
+        super().__post_init__()
+
 
 @dataclass(frozen=True, kw_only=True)
 class FitOptions(SampleOptions, StackerOptions):
