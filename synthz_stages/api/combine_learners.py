@@ -30,7 +30,7 @@ from .combine import load_combination
 from .loading import ModelLike, SurveyLike, load_model, load_survey
 from .spectra import read_spectra
 from .streaming import StreamedJob
-from .table_checks import check_band_order
+from .table_checks import check_table
 
 if TYPE_CHECKING:
     import qp
@@ -156,11 +156,10 @@ class LearnersJob(StreamedJob):
         self.options, self.learners = ApplyLearnersOptions.from_keywords(options), load_learners(learners)
         columns = self.learners.columns if survey is None else load_survey(survey)
         self.reader = CatalogReader(open_table(catalog), columns, self.learners.survey, ids=True)
-        if not self.options.trust_columns:
+        if network := next((one for one in self.learners.teams[0] if isinstance(one, NetworkLearner)), None):
+            check_table(self.reader, network.model, trusted=self.options.trust_columns)
+        elif not self.options.trust_columns:
             check_unit(self.reader, self.learners.mag_range)
-            for learner in self.learners.teams[0]:
-                if isinstance(learner, NetworkLearner):
-                    check_band_order(self.reader, learner.model)
         self.n_rows = self.reader.table.n_rows
         self.provenance = {
             "id_column": columns.catalog.id,

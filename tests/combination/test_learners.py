@@ -161,3 +161,31 @@ def test_the_stack_beats_members_and_averages_on_real_galaxies(reference_data, c
     rivals = ("template", "forest", "plain mean", "weighted mean", "median of estimates")
     for method, other in [("cross-fitted default", "forest on T+C"), *(("default stack", one) for one in rivals)]:
         assert comparison.difference(method, other, "nmad")["mean"] < 0
+
+
+def noisy(table):
+    return table.assign(**{name: 40 * table[name] for name in table if name.startswith("mag_err")})
+
+
+def swapped(table):
+    pairs = [(f"{kind}_g_lsst", f"{kind}_z_lsst") for kind in ("mag", "mag_err")]
+    return table.rename(columns=dict(pairs) | {second: first for first, second in pairs})
+
+
+def too_bright(table):
+    return table.assign(**{f"mag_{band}_lsst": table[f"mag_{band}_lsst"] - 8 for band in "ugrizy"})
+
+
+@pytest.mark.parametrize(
+    ("members", "spoil", "message"),
+    [
+        ("forest,network", noisy, "times those that the model was built for"),
+        ("forest,network", swapped, "bands g and z swapped"),
+        ("forest", too_bright, "cannot be in mag"),
+    ],
+)
+def test_estimating_checks_the_table_unless_it_is_trusted(model, dc2, members, spoil, message):
+    learners = sz.train_learners(dc2[:150], model=model, members=members, network="unchanged", trees=5, folds=2)
+    with pytest.raises(sz.SynthZError, match=message):
+        sz.apply_learners(learners, spoil(dc2[:300]))
+    assert sz.apply_learners(learners, spoil(dc2[:300]), trust_columns=True).npdf == 300
