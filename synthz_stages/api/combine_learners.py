@@ -86,7 +86,7 @@ def _prepare(table: Any, survey: SurveyLike | None, model: ModelLike | None, opt
     if names == ("template",) and options.zero_points == "none":  # which needs no redshifts
         catalog, redshift = next(CatalogReader(open_table(table), columns, target).chunks(1))[:0], np.zeros(0)
     else:
-        catalog, redshift, _ = read_spectra(table, columns, target, network)
+        catalog, redshift, _ = read_spectra(table, columns, target, network, trusted=options.trust_columns)
     if len(names) > 1 and len(catalog) < _FEWEST_TO_STACK:
         raise SynthZError(f"Only {len(catalog)} galaxies have a usable redshift; stacking needs {_FEWEST_TO_STACK}.")
     if len(names) > 1 and "network" in names and network and (n_seen := network.calibration.has_seen(catalog).sum()):
@@ -102,7 +102,8 @@ def _prepare(table: Any, survey: SurveyLike | None, model: ModelLike | None, opt
     if "network" in names:  # last, so that nothing fails after it has been built
         from .build import build
 
-        trainers["network"] = _network_trainer(network or build(target, table, seed=options.seed), grid, options)
+        network = network or build(target, table, seed=options.seed, trust_columns=options.trust_columns)
+        trainers["network"] = _network_trainer(network, grid, options)
     rows = np.sort(rng.permutation(len(catalog))[: options.max_rows])
     return Training(
         trainers=trainers, catalog=catalog[rows], redshift=redshift[rows], grid=grid, survey=target, columns=columns

@@ -118,7 +118,7 @@ def test_the_network_is_built_if_need_be_and_calibrated_in_folds(model, dc2, mon
         calibrated_on.append(len(catalog))
         return replace(model, calibration=model.calibration.having_seen(catalog))
 
-    monkeypatch.setattr("synthz_stages.api.build.build", lambda survey, catalog, seed: model)
+    monkeypatch.setattr("synthz_stages.api.build.build", lambda survey, catalog, **options: model)
     monkeypatch.setattr("synthz_stages.api.calibrate.calibrate_on", calibrate_on)
     learners = sz.train_learners(dc2[:300], survey=model.survey, members="forest,network", trees=5, folds=3)
     assert calibrated_on == [200, 200, 200, 300]
@@ -189,3 +189,13 @@ def test_estimating_checks_the_table_unless_it_is_trusted(model, dc2, members, s
     with pytest.raises(sz.SynthZError, match=message):
         sz.apply_learners(learners, spoil(dc2[:300]))
     assert sz.apply_learners(learners, spoil(dc2[:300]), trust_columns=True).npdf == 300
+
+
+def test_training_can_trust_the_columns_as_its_refusal_advises(model, model_path, dc2, synthz, tmp_path, monkeypatch):
+    swapped(dc2[:200]).to_parquet(path := tmp_path / "swapped.parquet")
+    train = ("combine", "train", path, "--model", model_path, "--members=forest", "--trees=5", "-o", tmp_path / "l.npz")
+    assert "--trust-columns" in synthz(*train)[2]
+    assert synthz(*train, "--trust-columns")[0] == 0
+    monkeypatch.setattr("synthz_stages.api.build.build", lambda *_, seed, trust_columns: trust_columns and model)
+    options = {"members": "forest,network", "network": "unchanged", "trees": 5, "folds": 0, "partitions": 1}
+    assert sz.compare_learners(path, survey=model.survey, trust_columns=True, **options).n_partition == 1

@@ -97,7 +97,7 @@ class ApplyLearnersOptions(TrustOptions, StreamOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LearnerOptions(RowLimitOptions, ForestOptions):
+class LearnerOptions(TrustOptions, RowLimitOptions, ForestOptions):
     members: str = option(",".join(LEARNERS), "the base learners; one alone is not stacked")
     templates: str = option(
         "", "files, folders or patterns of F_lambda against Angstrom, with commas between; by default our synthesis"
