@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,31 @@ def _share_increasing_ids(sources: Sequence[PDFSource]) -> bool:
     return True
 
 
+def _check_one_order(sources: Sequence[PDFSource]) -> None:
+    """Refuse to join by position members whose lengths or ids contradict it."""
+    if len({one.n_rows for one in sources}) > 1:
+        counts = ", ".join(f"{one.label} has {one.n_rows:,}" for one in sources)
+        raise SynthZError(f"Members that are joined by position need the same number of rows, but {counts}.")
+    named = [one for one in sources if one.id_name and not one.has_row_numbers]
+    for start in range(0, sources[0].n_rows, _ID_CHUNK):
+        ids = {one.label: _ids(one, slice(start, start + _ID_CHUNK)) for one in named}
+        # Other codes number rows too, and do not say so. Beside the same numbers in another order, they are ids.
+        if not all(one.dtype.kind in "iu" and one.max() <= sources[0].n_rows for one in ids.values()):
+            ids = {label: one for label, one in ids.items() if not _count_from(one, start)}
+        for (label, own), (other_label, other) in pairwise(ids.items()):
+            differ = own != other if own.dtype.kind == other.dtype.kind else own.astype(str) != other.astype(str)
+            if differ.any() and not (_count_from(own, start) and _count_from(other, start)):
+                row = differ.argmax()
+                raise SynthZError(
+                    f"Row {start + row:,} has the id {own[row]} in {label} and {other[row]} in {other_label}, so they "
+                    "cannot be joined by position. Join them by id; or, if one's ids mean nothing, remove that column."
+                )
+
+
+def _count_from(ids: np.ndarray, row: int) -> bool:
+    return any(np.array_equal(ids, first + np.arange(ids.size)) for first in (row, row + 1))
+
+
 def read_rows(source: PDFSource, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Histograms, dict[str, np.ndarray]]]:
     """Places in `rows` that are not -1, with their PDFs and ancillary columns, in the file's own order."""
     places = np.flatnonzero(rows >= 0)
@@ -103,9 +129,8 @@ class Join:
 
     @classmethod
     def of(cls, sources: Sequence[PDFSource], how: str) -> "Join":
-        if how == "position" and len({one.n_rows for one in sources}) > 1:
-            counts = ", ".join(f"{one.label} has {one.n_rows:,}" for one in sources)
-            raise SynthZError(f"Members that are joined by position need the same number of rows, but {counts}.")
+        if how == "position":
+            _check_one_order(sources)
         if how == "position" or _share_increasing_ids(sources):
             return cls(sources, sources[0].n_rows)
         if numbered := next((one for one in sources if one.has_row_numbers), None):

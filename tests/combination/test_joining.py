@@ -70,6 +70,20 @@ def test_members_without_ids_are_joined_by_position_only_on_request(stack, new, 
         sz.apply_stack(stack, [members[0][:9], members[1]], join="position")
 
 
+def test_a_join_by_position_is_refused_where_ids_contradict_it(stack, new, stacked):
+    def joined(first, second):
+        members = [with_ancil(new.sharp(), id=first), with_ancil(new.broad(), id=second)]
+        return sz.apply_stack(stack, members, join="position")
+
+    rows = np.arange(new.ids.size)
+    for first, second in ((new.ids, new.ids[::-1]), (new.ids, new.ids + 10**6), (rows, rows[::-1])):
+        with pytest.raises(sz.SynthZError, match=f"Row 0 has the id {first[0]} in member 1 and {second[0]} in"):
+            joined(first, second)
+    for harmless in (new.ids.astype(str), rows, rows + 1):
+        assert_same(joined(new.ids, harmless), stacked)
+    assert joined(rows, rows + 1).npdf == rows.size
+
+
 def spoiled(pdfs, rows, value):
     values = density(pdfs).copy()
     values[rows] = value

@@ -46,7 +46,7 @@ class SchemeOptions(FoldOptions):
 @dataclass(frozen=True, kw_only=True)
 class JoinOptions(Options):
     join: str = option(
-        "id", "how members' rows are matched; position trusts that they are in one order", choices=("id", "position")
+        "id", "how members' rows are matched; position is for members without ids", choices=("id", "position")
     )
 
 
