@@ -15,15 +15,17 @@ from ..core.errors import SynthZError
 from ..core.grid import MAX_REDSHIFT, RedshiftGrid
 from ..core.options.combine import MAX_STACK_BINS, SampleOptions, StreamOptions
 from ..core.options.evaluate import TruthColumns
+from ..evaluation.histograms import GRIDDED, Histograms
 from .combine_members import Join, PDFsLike, open_members, read_rows
 from .loading import SurveyLike, load_survey
-from .pdf_source import IN_TRAINING
+from .pdf_source import IN_TRAINING, PDFSource
 from .truth import join_to_truth, read_truth
 
 log = logging.getLogger(__name__)
 
 _N_FOR_GRID = 500  # galaxies
 _BINS_PER_SIGMA, _WIDEST_BIN = 3, 0.01
+_USUAL_Z_MAX, _HEADROOM = 3.0, 1.25  # RAIL's default; and a factor on the highest true redshifts
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,13 +37,20 @@ class Sample:
     provenance: dict[str, Any]
 
 
-def _choose_grid(join: Join, rows: np.ndarray, z_max: float, n_bin: int) -> RedshiftGrid:
+def _reach(source: PDFSource, pdfs: Histograms, redshift: np.ndarray) -> float:
+    """The top of a member's grid. Where it has none, these PDFs say nothing of how far later ones will reach."""
+    if source.parameterisation in GRIDDED:
+        return float(pdfs.edges[-1])
+    return max(_USUAL_Z_MAX, float(np.ceil(_HEADROOM * np.quantile(redshift, 0.999, method="lower"))))
+
+
+def _choose_grid(join: Join, rows: np.ndarray, redshift: np.ndarray, z_max: float, n_bin: int) -> RedshiftGrid:
     """Fine enough for the sharpest member, and a subdivision of its bins where it can be."""
     rows = rows[:: 1 + rows.size // _N_FOR_GRID]
     members = [
         pdfs for index, one in enumerate(join.sources) for _, pdfs, _ in read_rows(one, join.rows_of(index, rows))
     ]
-    z_max = z_max or min(max(float(pdfs.edges[-1]) for pdfs in members), MAX_REDSHIFT)
+    z_max = z_max or min(max(_reach(*pair, redshift) for pair in zip(join.sources, members, strict=True)), MAX_REDSHIFT)
     if n_bin:
         return RedshiftGrid(z_max, n_bin)
     finest, width, n_own = RedshiftGrid(z_max, MAX_STACK_BINS), _WIDEST_BIN, 1
@@ -50,7 +59,8 @@ def _choose_grid(join: Join, rows: np.ndarray, z_max: float, n_bin: int) -> Reds
         marks = quantile_positions(normalise(mass[mass.any(axis=1)]), np.array([0.16, 0.84])) * finest.width
         if len(marks) and (needed := np.quantile(np.diff(marks) / 2, 0.25) / _BINS_PER_SIGMA) < width:
             width = needed
-            n_own = pdfs.widths.size if np.allclose(pdfs.edges, np.linspace(0, z_max, pdfs.edges.size)) else 1
+            n_own = max(1, round(z_max / pdfs.widths.mean()))
+            n_own = n_own if np.allclose(pdfs.edges, np.arange(pdfs.edges.size) * z_max / n_own) else 1
     n_bin = max(math.ceil(round(z_max / width, 6)), 100)
     return RedshiftGrid(z_max, min(n_own * math.ceil(n_bin / n_own), MAX_STACK_BINS))
 
@@ -96,7 +106,7 @@ def read_sample(pdfs: PDFsLike, truth: Any, survey: SurveyLike | None, options: 
     rows = keep(~_leaked(join, rows, options.in_training), "a member has learned from them")
     if rows.size > options.max_rows:
         rows = keep(np.random.default_rng(options.seed).permutation(rows.size) < options.max_rows, "over max_rows")
-    grid = _choose_grid(join, rows, options.z_max or (survey.z_max if survey else 0), options.n_bins)
+    grid = _choose_grid(join, rows, redshift[rows], options.z_max or (survey.z_max if survey else 0), options.n_bins)
     rows = keep(redshift[rows] <= grid.z_max, f"beyond z = {grid.z_max:g}")
     parts = np.array_split(rows, 1 + rows.size // StreamOptions.chunk_size)
     joined = MemberPDFs.concatenate([join.read(part, grid) for part in parts])

@@ -12,6 +12,7 @@ import numpy as np
 from ..core.errors import SynthZError
 from ..core.grid import MAX_REDSHIFT
 
+GRIDDED = ("hist", "interp", "packed_interp")  # the parameterisations that have bins of their own
 # PDFs without bins of their own get as many of these as they reach, so that all chunks share their first bins.
 _LATTICE = np.expm1(np.arange(0, np.log1p(MAX_REDSHIFT), 0.002))
 _TAIL = 1e-5  # a probability that may be left beyond the last bin
@@ -123,7 +124,7 @@ class Histograms:
         with np.errstate(all="ignore"):  # other codes write rows of NaN
             if kind == "hist":
                 return cls(np.ravel(meta["bins"]).astype(float), _floats(data["pdfs"]))
-            if kind in ("interp", "packed_interp"):
+            if kind in GRIDDED:
                 values = _floats(data["yvals"] if kind == "interp" else _unpacked(meta, data))
                 return cls(np.ravel(meta["xvals"]).astype(float), (values[:, :-1] + values[:, 1:]) / 2, values)
             edges, cdf = _CDFS.get(kind, _cdf_by_qp)(meta, data)

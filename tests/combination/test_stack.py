@@ -138,3 +138,15 @@ def test_comparison_scores_the_baselines_over_partitions(tmp_path):
 def test_a_wrong_number_of_bins_is_told_the_right_limits(known, n_bins):
     with pytest.raises(sz.SynthZError, match="from 3 to 2,000"):
         sz.fit_stack(known.members(), known.truth, n_bins=n_bins)
+
+
+def test_members_without_a_grid_get_one_that_is_no_accident_of_the_sample(known, new):
+    near = known[known.redshift < 0.8]
+    stack = sz.fit_stack([near.sharp("mixmod"), near.broad("quant")], near.truth, method="pool")
+    pdfs = sz.apply_stack(stack, [new.sharp("mixmod"), new.broad("quant")])
+    assert not (pdfs.ancil["flags"] & (sz.Flag.NO_ESTIMATE | sz.Flag.GRID_EDGE)).any()
+    for stretch, top in ((1, 3), (3, 6)):
+        redshift = stretch * known.redshift[:300]
+        one_wide = gaussians(redshift, np.r_[3, np.full(299, 0.06)], known.ids[:300], "norm")
+        truth = {"id": known.ids[:300], "z_spec": redshift}
+        assert sz.fit_stack([one_wide], truth, method="pool").stacker.grid.z_max == top

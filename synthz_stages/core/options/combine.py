@@ -60,7 +60,9 @@ class SampleOptions(RowLimitOptions, JoinOptions, JoinColumns, ForestOptions):
     """How members' files and true redshifts become a sample to learn from."""
 
     z_max: float = option(
-        0.0, "top of the stack's grid; 0 takes the survey's, or else the members' highest", within=(0, MAX_REDSHIFT)
+        0.0,
+        "top of the stack's grid; 0 takes the survey's, or else one that holds every member's",
+        within=(0, MAX_REDSHIFT),
     )
     n_bins: int = option(0, "redshift bins; 0 gives enough for the sharpest member", within=(0, MAX_STACK_BINS))
     in_training: str = option(
