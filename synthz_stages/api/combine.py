@@ -1,23 +1,23 @@
 """Learning a new PDF from several codes' PDFs, and applying it."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..combination import classes, learners, stack
 from ..combination.comparison import Comparison
 from ..combination.identity import N_SHAPE_ROWS, order_by_clues, order_by_name
-from ..combination.stack import Stack
+from ..combination.stack import FORMAT, Stack
 from ..combination.trials import compare_fixed_members
-from ..core.archive import archive_format
 from ..core.errors import SynthZError
 from ..core.files import PathLike, check_output
 from ..core.options.combine import ApplyOptions, CompareOptions, FitOptions
 from ..core.version import __version__
 from ..io.pdf_forms import StoredPDFs, store
+from .combine_files import FORMATS as FORMATS
+from .combine_files import describe_combination as describe_combination
+from .combine_files import load_combination
 from .combine_members import Join, PDFsLike, as_members, open_members
 from .combine_sample import read_sample
 from .loading import SurveyLike
@@ -26,39 +26,10 @@ from .streaming import StreamedJob
 if TYPE_CHECKING:
     import qp
 
-_READERS: dict[str | None, Callable[[PathLike], Any]] = {
-    stack.FORMAT: Stack.load,
-    learners.FORMAT: learners.Learners.load,
-    classes.FORMAT: classes.ClassStacker.load,
-}
-FORMATS = tuple(_READERS)
-_USES = {
-    stack.FORMAT: "a stack of other codes' PDFs: use `synthz combine apply`",
-    learners.FORMAT: "base learners, which take photometry: use `synthz combine estimate`",
-}
-
-Stored = TypeVar("Stored", Stack, learners.Learners)
-
-
-def describe_combination(path: PathLike) -> dict[str, Any]:
-    """What a file in one of FORMATS holds, and how it was made."""
-    found = archive_format(path)
-    return {"format": found or stack.FORMAT, **_READERS.get(found, Stack.load)(path).provenance}
-
-
-def load_combination(source: Any, kind: type[Stored], format: str) -> Stored:
-    if isinstance(source, kind):
-        return source
-    if not isinstance(source, str | os.PathLike):
-        raise SynthZError(f"Expected a {kind.__name__} object or the path of one; got {type(source).__name__}.")
-    if (found := archive_format(source)) != format and found in _USES:
-        raise SynthZError(f"{source} holds {_USES[found]}.")
-    return kind.load(source)
-
 
 def load_stack(source: Stack | PathLike) -> Stack:
     """Read what `Stack.save` or `synthz combine fit` wrote."""
-    return load_combination(source, Stack, stack.FORMAT)
+    return load_combination(source, Stack, FORMAT)
 
 
 def fit_stack(pdfs: PDFsLike, truth: Any, *, survey: SurveyLike | None = None, **options: Any) -> Stack:

@@ -26,7 +26,7 @@ from ..io.plausibility import check_unit
 from ..io.tables import open_table
 from ..model.calibration import Calibration
 from ..model.model import Model
-from .combine import load_combination
+from .combine_files import load_combination
 from .loading import ModelLike, SurveyLike, load_model, load_survey
 from .spectra import read_spectra
 from .streaming import StreamedJob

@@ -14,7 +14,7 @@ import qp
 import yaml
 
 import synthz_stages as sz
-from synthz_stages.api.combine import describe_combination
+from synthz_stages.api.combine_files import describe_combination
 from synthz_stages.stages import LearnersEstimator, LearnersInformer, StackEstimator, StackInformer
 
 from .conftest import Galaxies, density, scores, write
