@@ -13,6 +13,7 @@ from .classifiers import StackedClassifier, checked_inputs, class_probabilities
 from .comparison import Comparison
 from .partitions import deal
 from .pools import TITLES
+from .repeats import number_objects
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +38,10 @@ def compare_classifiers(X: Any, y: Any, members: dict[str, Any] | None = None, *
     settings = CrossFitOptions.from_keywords(options)
     members, y = checked_inputs(members, X, y, settings.seed)
     rng, classes, scores = np.random.default_rng(settings.seed), np.unique(y), []
+    objects = number_objects(X, y)
     for index in range(settings.partitions):
         log.info("Partition %d of %d", index + 1, settings.partitions)
-        in_v = deal(y, 3, rng) == 2
+        in_v = deal(y, objects, 3, rng) == 2
         known, unknown = (_safe_indexing(X, np.flatnonzero(rows)) for rows in (~in_v, in_v))
         stack = StackedClassifier(members, trees=settings.trees, seed=int(rng.integers(2**32)), scheme="split")
         ((on_t, stacker),) = stack.fit(known, y[~in_v]).levels_

@@ -12,6 +12,7 @@ from ..core.options.combine import StackerOptions
 from .forest import Forest, grow_forest
 from .masses import normalise
 from .pools import LEARNED, Losses, choose
+from .repeats import number_objects
 from .stacker import FEWEST_GALAXIES as FEWEST_OBJECTS
 
 FORMAT, FORMAT_VERSION = "synthz-class-stacker", 1
@@ -69,13 +70,14 @@ class ClassStacker:
                 f"There are {labels.size} labels and {probabilities.shape[1]} rows of probabilities; "
                 f"expected the same number, and at least {FEWEST_OBJECTS}."
             )
-        parts, forest = list(probabilities), None
+        parts, features, forest = list(probabilities), _features(probabilities), None
+        objects = number_objects(features, truth)
         if settings.method in ("auto", *LEARNED):
-            features = _features(probabilities)
             forest, votes = grow_forest(
                 features,
                 np.eye(classes.size)[truth],  # least squares on these is the Gini criterion
                 truth,
+                objects,
                 n_bin=classes.size,
                 n_tree=settings.trees,
                 leaf_size=3,
@@ -84,7 +86,7 @@ class ClassStacker:
             )
             parts.append(votes)
         correct = (probabilities.argmax(axis=2) == truth).T
-        choice = choose(Losses.measure(np.stack(parts, axis=1), truth), correct, settings.method)
+        choice = choose(Losses.measure(np.stack(parts, axis=1), truth), correct, objects, settings.method)
         weights = {name: found.tolist() for name, found in choice.weights.items()}
         return cls(classes=classes, method=choice.method, weights=weights, held_out=choice.held_out, forest=forest)
 

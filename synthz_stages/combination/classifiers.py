@@ -20,6 +20,7 @@ from ..core.errors import SynthZError, refuse_unknown
 from ..core.options.combine import SchemeOptions, StackerOptions
 from .classes import ClassStacker
 from .partitions import held_out_sets
+from .repeats import number_objects
 
 _OBJECTS_PER_COMPONENT = 40
 
@@ -121,7 +122,7 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
         plan = SchemeOptions(scheme=self.scheme, folds=self.folds, repeats=self.repeats)
         settings = StackerOptions(method=self.method, trees=self.trees, seed=self.seed)
         (members, y), rng = checked_inputs(self.members, X, y, self.seed), np.random.default_rng(self.seed)
-        self.classes_ = np.unique(y)
+        self.classes_, objects = np.unique(y), number_objects(X, y)
 
         def train(rows: np.ndarray) -> dict[str, Any]:
             return {name: clone(one).fit(_safe_indexing(X, rows), y[rows]) for name, one in members.items()}
@@ -130,7 +131,7 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
         self.levels_ = []
         for _ in range(plan.repeats):
             probabilities, labels = [], []
-            for held in held_out_sets(y, plan.scheme, plan.folds, rng):
+            for held in held_out_sets(y, objects, plan.scheme, plan.folds, rng):
                 trained = train(np.flatnonzero(~held))
                 probabilities.append(self.predict_members(trained, _safe_indexing(X, np.flatnonzero(held))))
                 labels.append(y[held])

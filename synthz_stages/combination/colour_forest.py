@@ -13,6 +13,7 @@ from ..model.calibration import fingerprints
 from .masses import batches, bin_of
 from .pools import Losses
 from .redshift_forests import RedshiftForest
+from .repeats import number_listed
 
 _ABSENT = -99.0  # below every colour, so that one split sets missing bands apart
 
@@ -47,7 +48,9 @@ class ColourForest:
         errors = (error[measured] for error, measured in zip(catalog.error_njy.T, catalog.measured.T, strict=True))
         softening_njy = np.array([np.quantile(error, 0.2) if error.size else 1 for error in errors], dtype=np.float32)
         features = _colours(catalog, softening_njy, reference)
-        forest, votes = RedshiftForest.grow(features, redshift, grid, n_tree=n_tree, seed=seed)
+        forest, votes = RedshiftForest.grow(
+            features, redshift, number_listed(catalog, redshift), grid, n_tree=n_tree, seed=seed
+        )
         true_bin, present = bin_of(redshift, grid), np.ma.masked_equal(features, _ABSENT)
         losses = [
             Losses.measure(np.stack([votes[rows] @ blur for blur in forest.single_blurs], axis=1), true_bin[rows])

@@ -49,6 +49,11 @@ def fit_powers(mass: np.ndarray, true_bin: np.ndarray) -> np.ndarray:
     return minimize(loss_and_gradient, start, jac=True, bounds=bounds, options={"maxiter": 15, "ftol": 1e-4}).x
 
 
+def outline(mass: np.ndarray) -> np.ndarray:
+    """(n_obj, 3 * n_member) quantiles, by which to tell whether two rows have nearly the same PDFs."""
+    return np.hstack([quantile_positions(one, LEVELS[LOW : HIGH + 1]) for one in mass])
+
+
 def describe(mass: np.ndarray, powers: np.ndarray) -> tuple[np.ndarray, Anchor]:
     """(n_obj, n_feature) features of (n_member, n_obj, n_bin) PDFs, and their product as the first guess."""
     joint = quantile_positions(_product(_ln_with_wings(mass), powers), LEVELS)

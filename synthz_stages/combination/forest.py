@@ -104,6 +104,7 @@ def grow_forest(
     features: np.ndarray,
     targets: np.ndarray,
     bins: np.ndarray,
+    objects: np.ndarray,
     *,
     n_bin: int,
     n_tree: int,
@@ -113,11 +114,12 @@ def grow_forest(
 ) -> tuple[Forest, np.ndarray]:
     """Split on `targets` (n_obj, n_target), and let each row vote for its bin, of `bins` (n_obj,), in its leaves.
 
-    Also returns each row's histogram from the trees that never saw it, which is a held-out prediction.
+    Also returns each row's histogram from the trees that never saw it, which is a held-out prediction. Rows
+    with the same number in `objects` (n_obj,), which counts from 0, are seen together or not at all.
     """
     from sklearn.tree import DecisionTreeRegressor  # takes a second, which applying a forest need not pay
 
-    rng, n_obj = np.random.default_rng(seed), len(features)
+    rng, n_obj, n_distinct = np.random.default_rng(seed), len(features), objects.max() + 1
     features = np.ascontiguousarray(features, dtype=np.float32)
     unseen = np.ones((n_obj, n_tree), dtype=bool)
     leaves = np.empty((n_obj, n_tree), dtype=np.int32)
@@ -125,8 +127,9 @@ def grow_forest(
     n_node = 0
     for index in range(n_tree):
         # Each row is kept out of at least one tree, however few there are.
-        eligible = np.flatnonzero(np.arange(n_obj) % n_tree != index)
-        rows, copies = np.unique(rng.choice(eligible, min(n_obj, _MOST_PER_TREE)), return_counts=True)
+        eligible = np.flatnonzero(np.arange(n_distinct) % n_tree != index)
+        drawn = np.bincount(rng.choice(eligible, min(n_distinct, _MOST_PER_TREE)), minlength=n_distinct)[objects]
+        rows, copies = np.flatnonzero(drawn), drawn[drawn > 0]
         grower = DecisionTreeRegressor(
             min_samples_leaf=leaf_size,
             max_features=feature_share,

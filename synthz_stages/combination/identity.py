@@ -46,9 +46,9 @@ def grow_recogniser(mass: np.ndarray, seed: int) -> Forest:
     """A forest that says which member a PDF looks like."""
     mass = mass[:, :: 1 + mass.shape[1] // N_SHAPE_ROWS]
     member = np.repeat(np.arange(len(mass)), mass.shape[1])
-    targets = np.eye(len(mass))[member]
+    targets, rows = np.eye(len(mass))[member], np.arange(member.size)
     return grow_forest(
-        _shapes(mass), targets, member, n_bin=len(mass), n_tree=20, leaf_size=8, feature_share=0.4, seed=seed
+        _shapes(mass), targets, member, rows, n_bin=len(mass), n_tree=20, leaf_size=8, feature_share=0.4, seed=seed
     )[0]
 
 

@@ -102,12 +102,13 @@ def _weights_by_method(losses: Losses, correct: np.ndarray) -> dict[str, np.ndar
     return weights
 
 
-def choose(losses: Losses, correct: np.ndarray, method: str) -> Choice:
+def choose(losses: Losses, correct: np.ndarray, objects: np.ndarray, method: str) -> Choice:
     """Score every method on objects that set none of its weights. `correct` (n_obj, n_member) marks the hits.
 
-    `auto` takes the lowest loss, but keeps the best member unless the gain on it exceeds its standard error.
+    Rows with the same number in `objects` share a fold. `auto` takes the lowest loss, but keeps the best member
+    unless the gain on it exceeds its standard error.
     """
-    weights, fold = _weights_by_method(losses, correct), np.arange(len(correct)) % _N_FOLD
+    weights, fold = _weights_by_method(losses, correct), objects % _N_FOLD
     by_object = {name: np.empty(len(fold)) for name in weights}
     for held in (fold == index for index in range(_N_FOLD)):
         for name, found in _weights_by_method(losses[~held], correct[~held]).items():

@@ -48,13 +48,21 @@ class RedshiftForest(_BlurredForest):
 
     @classmethod
     def grow(
-        cls, features: np.ndarray, redshift: np.ndarray, grid: RedshiftGrid, *, n_tree: int, seed: int
+        cls,
+        features: np.ndarray,
+        redshift: np.ndarray,
+        galaxies: np.ndarray,
+        grid: RedshiftGrid,
+        *,
+        n_tree: int,
+        seed: int,
     ) -> tuple[Self, np.ndarray]:
         """Also returns each galaxy's held-out votes."""
         forest, votes = grow_forest(
             features,
             np.log1p(redshift),
             bin_of(redshift, grid),
+            galaxies,
             n_bin=grid.n_bin,
             n_tree=n_tree,
             leaf_size=4,
@@ -97,7 +105,14 @@ class OffsetForest(_BlurredForest):
 
     @classmethod
     def grow(
-        cls, features: np.ndarray, anchor: Anchor, true_position: np.ndarray, *, n_tree: int, seed: int
+        cls,
+        features: np.ndarray,
+        anchor: Anchor,
+        true_position: np.ndarray,
+        galaxies: np.ndarray,
+        *,
+        n_tree: int,
+        seed: int,
     ) -> tuple[Self, np.ndarray]:
         """Also returns each galaxy's held-out votes."""
         position, n_bin = anchor.offset_position(true_position[:, None])[:, 0], _OFFSET_EDGES.size - 1
@@ -106,6 +121,7 @@ class OffsetForest(_BlurredForest):
             features,
             np.cos(np.pi * np.outer(rank, 1 + np.arange(_N_COSINE))),
             position.clip(0, n_bin - 1).astype(np.int64),
+            galaxies,
             n_bin=n_bin,
             n_tree=n_tree,
             leaf_size=int(np.clip(np.sqrt(position.size) / 3, 5, 50)),

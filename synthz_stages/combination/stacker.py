@@ -7,11 +7,12 @@ import numpy as np
 from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
 from ..kernels.interface import OUTLIER_CUT
-from .description import describe, fit_powers, n_features
+from .description import describe, fit_powers, n_features, outline
 from .forest import Forest
 from .masses import batches, bin_of, normalise
 from .pools import LEARNED, Choice, Losses, choose
 from .redshift_forests import Anchor, OffsetForest, RedshiftForest
+from .repeats import number_galaxies
 
 FEWEST_GALAXIES = 30
 _MARGIN = 0.03  # of 1 + z
@@ -109,8 +110,9 @@ def fit_stacker(
     mass: np.ndarray, redshift: np.ndarray, grid: RedshiftGrid, *, method: str, n_tree: int, seed: int
 ) -> StackFit:
     """`mass` (n_member, n_obj, n_bin) must come from members that never saw `redshift`, which is on the grid."""
-    if redshift.size < FEWEST_GALAXIES:
-        raise SynthZError(f"A stacker would have {redshift.size} galaxies to learn from; it needs {FEWEST_GALAXIES}.")
+    galaxies = number_galaxies(outline(mass), redshift)
+    if (n_galaxy := np.unique(galaxies).size) < FEWEST_GALAXIES:
+        raise SynthZError(f"A stacker would have {n_galaxy} galaxies to learn from; it needs {FEWEST_GALAXIES}.")
     true_bin, powers, forests = bin_of(redshift, grid), np.ones(len(mass)), None
     all_rows = list(batches(redshift.size, grid.n_bin))
     if method in ("auto", *LEARNED):
@@ -118,8 +120,10 @@ def fit_stacker(
         described = [describe(mass[:, rows], powers) for rows in all_rows]
         features = np.concatenate([one for one, _ in described])
         anchor = Anchor(*(np.concatenate([getattr(one, name) for _, one in described]) for name in ("centre", "width")))
-        by_redshift, redshift_votes = RedshiftForest.grow(features, redshift, grid, n_tree=n_tree, seed=seed)
-        by_offset, offset_votes = OffsetForest.grow(features, anchor, redshift / grid.width, n_tree=n_tree, seed=seed)
+        by_redshift, redshift_votes = RedshiftForest.grow(features, redshift, galaxies, grid, n_tree=n_tree, seed=seed)
+        by_offset, offset_votes = OffsetForest.grow(
+            features, anchor, redshift / grid.width, galaxies, n_tree=n_tree, seed=seed
+        )
         forests = (by_redshift, by_offset)
 
     def losses(rows: slice) -> Losses:
@@ -130,6 +134,6 @@ def fit_stacker(
         return Losses.measure(np.stack(parts, axis=1), true_bin[rows], grid.width)
 
     correct = abs(grid.centres[mass.argmax(axis=2)] - redshift) <= OUTLIER_CUT * (1 + redshift)
-    choice = choose(Losses.concatenate([losses(rows) for rows in all_rows]), correct.T, method)
+    choice = choose(Losses.concatenate([losses(rows) for rows in all_rows]), correct.T, galaxies, method)
     mean_range = np.quantile(mass @ grid.centres.astype(np.float32), [0, 1], axis=1)
     return StackFit(grid=grid, choice=choice, powers=powers, mean_range=mean_range, forests=forests)

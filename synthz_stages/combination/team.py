@@ -18,6 +18,7 @@ from ..model.model import Model
 from .colour_forest import ColourForest
 from .masses import normalise
 from .partitions import held_out_sets
+from .repeats import number_listed
 from .results import MemberPDFs
 from .template_fit import TemplateFit
 
@@ -58,16 +59,20 @@ class Training:
     def __getitem__(self, rows: np.ndarray) -> Self:
         return replace(self, catalog=self.catalog[rows], redshift=self.redshift[rows])
 
+    @cached_property
+    def galaxies(self) -> np.ndarray:
+        return number_listed(self.catalog, self.redshift)
+
     def team(self) -> Team:
         return tuple(train(self.catalog, self.redshift) for train in self.trainers.values())
 
     def held_out(self, scheme: str, n_fold: int, rng: np.random.Generator) -> tuple[Team, np.ndarray, np.ndarray]:
         """The paper's step 1: the last team trained, and (n_member, n_obj, n_bin) PDFs and redshifts to stack on."""
         masses, redshifts = [], []
-        for held in held_out_sets(self.redshift, scheme, n_fold, rng):
+        for held in held_out_sets(self.redshift, self.galaxies, scheme, n_fold, rng):
             team = self[~held].team()
             pdfs = team_pdfs(team, self.catalog[held], self.grid)
-            keep = (pdfs.usable & ~pdfs.in_training).all(axis=0)  # a galaxy that is listed twice can be on both sides
+            keep = (pdfs.usable & ~pdfs.in_training).all(axis=0)  # one listed with two redshifts can be on both sides
             masses.append(pdfs.mass[:, keep])
             redshifts.append(self.redshift[held][keep])
         return team, np.concatenate(masses, axis=1), np.concatenate(redshifts)

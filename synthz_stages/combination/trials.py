@@ -10,8 +10,10 @@ from ..core.options.combine import CompareLearnersOptions, TrialOptions
 from ..evaluation.histograms import Histograms
 from ..evaluation.metrics import score_galaxies
 from .comparison import Comparison
+from .description import outline
 from .partitions import deal
 from .pools import TITLES
+from .repeats import number_galaxies
 from .results import summaries_of
 from .stacker import fit_stacker
 from .team import Training, team_pdfs
@@ -60,9 +62,10 @@ def compare_fixed_members(
     names: Sequence[str], mass: np.ndarray, redshift: np.ndarray, grid: RedshiftGrid, options: TrialOptions
 ) -> Comparison:
     """For members that were trained elsewhere, whose (n_member, n_obj, n_bin) PDFs are halved into C and V."""
+    galaxies = number_galaxies(outline(mass), redshift)
 
     def partition(rng: np.random.Generator) -> tuple[Candidates, np.ndarray]:
-        in_v = deal(redshift, 2, rng) == 1
+        in_v = deal(redshift, galaxies, 2, rng) == 1
         stacked = _combinations(mass[:, ~in_v], redshift[~in_v], mass[:, in_v], grid, options)
         return dict(zip(names, mass[:, in_v], strict=True)) | stacked, redshift[in_v]
 
@@ -73,7 +76,7 @@ def compare_trained_members(training: Training, options: CompareLearnersOptions)
     names, grid = list(training.trainers), training.grid
 
     def partition(rng: np.random.Generator) -> tuple[Candidates, np.ndarray]:
-        in_v = deal(training.redshift, 3, rng) == 2
+        in_v = deal(training.redshift, training.galaxies, 3, rng) == 2
         known, unknown = training[~in_v], training[in_v]
         team, on_c, redshift_c = known.held_out("split", 2, rng)
         on_v, doubly_trained = (team_pdfs(one, unknown.catalog, grid) for one in (team, known.team()))

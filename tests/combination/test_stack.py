@@ -105,7 +105,7 @@ def test_a_forest_predicts_as_scikit_learn_does(monkeypatch):
     features, others = rng.standard_normal((2, 700, 4)).astype(np.float32)
     label = rng.integers(3, size=700)
     forest, held_out = grow_forest(
-        features, np.eye(3)[label], label, n_bin=3, n_tree=7, leaf_size=1, feature_share=0.5, seed=0
+        features, np.eye(3)[label], label, np.arange(700), n_bin=3, n_tree=7, leaf_size=1, feature_share=0.5, seed=0
     )
     np.testing.assert_allclose(forest(others), np.mean([tree.predict(others) for tree in grown], axis=0), atol=1e-6)
     # The labels are noise: trees that have seen a row know its label, and its held-out votes must not.
@@ -115,7 +115,7 @@ def test_a_forest_predicts_as_scikit_learn_does(monkeypatch):
 
 def test_folds_hold_every_object_once_and_every_class_evenly():
     labels = np.repeat([0, 1, 2], [50, 10, 5])
-    folds = held_out_sets(labels, "crossfit", 5, np.random.default_rng(0))
+    folds = held_out_sets(labels, np.arange(65), "crossfit", 5, np.random.default_rng(0))
     assert (np.sum(folds, axis=0) == 1).all()
     assert all(np.bincount(labels[fold]).tolist() == [10, 2, 1] for fold in folds)
 
