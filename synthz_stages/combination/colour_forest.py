@@ -10,6 +10,7 @@ from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
 from ..core.pdfs import Flag
 from ..model.calibration import fingerprints
+from .donors import Donors
 from .masses import batches, bin_of
 from .pools import Losses
 from .redshift_forests import RedshiftForest
@@ -18,10 +19,15 @@ from .repeats import number_listed
 _ABSENT = -99.0  # below every colour, so that one split sets missing bands apart
 
 
-def _colours(catalog: Catalog, softening_njy: np.ndarray, reference: int) -> np.ndarray:
-    """asinh colours between neighbouring bands and across one band, and the reference band's brightness."""
+def _brightness(catalog: Catalog, softening_njy: np.ndarray) -> np.ndarray:
+    """The asinh of each flux; NaN where a band was not observed."""
     brightness = np.arcsinh(catalog.flux_njy / (2 * softening_njy)) + np.log(softening_njy)
     brightness[catalog.state == State.NOT_OBSERVED.value] = np.nan
+    return brightness
+
+
+def _colours(brightness: np.ndarray, reference: int) -> np.ndarray:
+    """Colours between neighbouring bands and across one band, and the reference band's brightness."""
     columns = [np.diff(brightness), brightness[:, 2:] - brightness[:, :-2], brightness[:, [reference]]]
     return np.nan_to_num(np.hstack(columns, dtype=np.float32), nan=_ABSENT)
 
@@ -33,11 +39,14 @@ class ColourForest:
     reference: int
     limits: np.ndarray  # (2, n_feature), of its training galaxies; a forest cannot extrapolate
     seen: np.ndarray  # the fingerprints of its training galaxies
+    donors: Donors | None = None  # format 1 has none
 
     def __post_init__(self) -> None:
         n_band = self.softening_njy.size
         if not (
-            self.forest.forest.n_feature == 2 * n_band - 2 == self.limits.shape[1] and 0 <= self.reference < n_band
+            self.forest.forest.n_feature == 2 * n_band - 2 == self.limits.shape[1]
+            and 0 <= self.reference < n_band
+            and (not self.donors or self.donors.brightness.shape[1:] == (n_band,))
         ):
             raise SynthZError("The forest does not fit its bands.")
 
@@ -47,7 +56,8 @@ class ColourForest:
     ) -> Self:
         errors = (error[measured] for error, measured in zip(catalog.error_njy.T, catalog.measured.T, strict=True))
         softening_njy = np.array([np.quantile(error, 0.2) if error.size else 1 for error in errors], dtype=np.float32)
-        features = _colours(catalog, softening_njy, reference)
+        brightness = _brightness(catalog, softening_njy)
+        features = _colours(brightness, reference)
         forest, votes = RedshiftForest.grow(
             features, redshift, number_listed(catalog, redshift), grid, n_tree=n_tree, seed=seed
         )
@@ -62,13 +72,18 @@ class ColourForest:
             reference=reference,
             limits=np.ma.filled(np.ma.stack([present.min(axis=0), present.max(axis=0)]), 0),
             seen=np.unique(fingerprints(catalog)),
+            donors=Donors.of(brightness),
         )
 
     def __call__(self, catalog: Catalog) -> tuple[np.ndarray, np.ndarray]:
         """(n_obj, n_bin) probabilities, and flags."""
-        features = _colours(catalog, self.softening_njy, self.reference)
+        brightness = _brightness(catalog, self.softening_njy)
+        features = _colours(brightness, self.reference)
         outside = (features != _ABSENT) & (features != features.clip(*self.limits))
-        return self.forest(features), Flag.UNLIKE_TRAINING.value * outside.any(axis=1)
+        mass = self.forest(features)
+        for rows, versions in self.donors.fill(brightness) if self.donors else ():
+            mass[rows] = sum(self.forest(_colours(one, self.reference)) for one in versions) / len(versions)
+        return mass, Flag.UNLIKE_TRAINING.value * outside.any(axis=1)
 
     def has_seen(self, catalog: Catalog) -> np.ndarray:
         return np.isin(fingerprints(catalog), self.seen)

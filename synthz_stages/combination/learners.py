@@ -21,6 +21,7 @@ from ..io.plausibility import ANY_SURVEY_MAG_RANGE
 from ..model.calibration import fingerprints
 from ..model.file import RECORDS as MODEL_RECORDS
 from .colour_forest import ColourForest
+from .donors import Donors
 from .masses import quantile_positions
 from .results import to_pdfs
 from .stacker import STACKER_RECORDS, Stacker, fit_stacker
@@ -29,7 +30,7 @@ from .template_fit import TemplateFit
 
 log = logging.getLogger(__name__)
 
-FORMAT, FORMAT_VERSION = "synthz-learners", 1
+FORMAT, FORMAT_VERSION = "synthz-learners", 2
 _MARGIN_MAG = 3.0
 
 
@@ -115,5 +116,5 @@ class Learners:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        records = [cls, TemplateFit, ColourForest, NetworkLearner, *STACKER_RECORDS, *MODEL_RECORDS]
+        records = [cls, TemplateFit, ColourForest, Donors, NetworkLearner, *STACKER_RECORDS, *MODEL_RECORDS]
         return read_archive(path, FORMAT, FORMAT_VERSION, records)

@@ -199,3 +199,17 @@ def test_training_can_trust_the_columns_as_its_refusal_advises(model, model_path
     monkeypatch.setattr("synthz_stages.api.build.build", lambda *_, seed, trust_columns: trust_columns and model)
     options = {"members": "forest,network", "network": "unchanged", "trees": 5, "folds": 0, "partitions": 1}
     assert sz.compare_learners(path, survey=model.survey, trust_columns=True, **options).n_partition == 1
+
+
+@pytest.mark.parametrize("n_lacking", [0, 3])
+def test_a_band_that_training_hardly_lacked_may_be_missing(model, dc2, n_lacking):
+    training, rest = dc2[:1000].copy(), dc2[1000:1600].assign(mag_g_lsst=np.nan, mag_err_g_lsst=np.nan)
+    training.loc[: n_lacking - 1, ["mag_g_lsst", "mag_err_g_lsst"]] = np.nan
+    options = {"model": model, "network": "unchanged", "trees": 15, "folds": 2}
+    forest, network, stack = (
+        scores(sz.apply_learners(sz.train_learners(training, members=members, **options), rest), rest["redshift"])
+        for members in ("forest", "network", "forest,network")
+    )
+    assert forest["outliers"] < 0.1
+    assert stack["outliers"] < min(forest["outliers"], network["outliers"]) + 0.02
+    assert stack["cde_loss"] < min(forest["cde_loss"], network["cde_loss"])
