@@ -98,11 +98,9 @@ class Learners:
         for repeat in range(len(self.stackers) or 1):
             if repeat < len(self.teams):
                 pdfs = team_pdfs(self.teams[repeat], catalog, self.grid)
-                flags, in_training = flags | pdfs.combined_flags, in_training | pdfs.in_training.any(axis=0)
-            mass = pdfs.mass[0]
-            if self.stackers:
-                mass = self.stackers[repeat](pdfs.mass, pdfs.usable)
-                flags |= pdfs.unfamiliar_to(self.stackers[repeat])
+                in_training |= pdfs.in_training.any(axis=0)
+            mass, raised = pdfs.stacked(self.stackers[repeat]) if self.stackers else (pdfs.mass[0], pdfs.combined_flags)
+            flags |= raised
             total += mass
             medians.append(quantile_positions(mass, np.array([0.5]))[:, 0] * self.grid.width)
         columns = {"id": np.arange(len(catalog)) if catalog.id is None else catalog.id, "in_training": in_training}

@@ -54,9 +54,15 @@ class MemberPDFs:
             {Flag.NO_ESTIMATE: n_usable == 0, Flag.MEMBER_MISSING: (n_usable > 0) & (n_usable < len(self.mass))}
         )
 
-    def unfamiliar_to(self, stacker: Stacker) -> np.ndarray:
-        """As flags."""
-        return pack_flags({Flag.UNLIKE_TRAINING: stacker.unfamiliar(self.mass) & self.usable.all(axis=0)})
+    def stacked(self, stacker: Stacker) -> tuple[np.ndarray, np.ndarray]:
+        """(n_obj, n_bin) probabilities, and flags.
+
+        A member that is itself out of its depth, like a forest, cannot vouch that a galaxy's redshift is familiar.
+        """
+        beyond, doubtful = stacker.beyond(self.mass), self.flags & Flag.UNLIKE_TRAINING.value != 0
+        unfamiliar = (beyond | doubtful & ~doubtful.all(axis=0)).all(axis=0) & self.usable.all(axis=0)
+        mass = stacker(self.mass, np.where(unfamiliar, beyond, self.usable))
+        return mass, self.combined_flags | pack_flags({Flag.UNLIKE_TRAINING: unfamiliar})
 
 
 def summaries_of(mass: np.ndarray, grid: RedshiftGrid) -> dict[str, np.ndarray]:

@@ -68,8 +68,7 @@ class Stack:
 
     def __call__(self, pdfs: MemberPDFs, ids: np.ndarray) -> RedshiftPDFs:
         in_training = pdfs.in_training.any(axis=0) | np.isin(_fingerprints(pdfs.mass), self.seen)
-        mass = self.stacker(pdfs.mass, pdfs.usable)
-        flags = pdfs.combined_flags | pdfs.unfamiliar_to(self.stacker)
+        mass, flags = pdfs.stacked(self.stacker)
         return to_pdfs(mass, self.stacker.grid, flags=flags, id=ids, in_training=in_training)
 
     def save(self, path: PathLike) -> None:

@@ -16,6 +16,7 @@ from .repeats import number_galaxies
 
 FEWEST_GALAXIES = 30
 _MARGIN = 0.03  # of 1 + z
+_STRAY_SHARE, _FEWEST_STRAYS = 0.005, 2  # of the true redshifts at each end, which are too few to learn from
 _SPARE_WEIGHT = 1e-4  # so that a member of no weight still stands in when it is the only one left
 
 
@@ -28,7 +29,7 @@ class Stacker:
     member_weights: np.ndarray  # (n_member,)
     spare_weights: np.ndarray  # (n_member,), for galaxies that lack a member or are unfamiliar
     powers: np.ndarray  # (n_member,), of the product that is the forests' first guess
-    mean_range: np.ndarray  # (2, n_member), of the mean redshifts that the members gave the galaxies learned from
+    mean_range: np.ndarray  # (2, n_member), of the members' mean redshifts, within which the forests are trusted
     redshift_forest: RedshiftForest | None = None
     offset_forest: OffsetForest | None = None
 
@@ -45,11 +46,11 @@ class Stacker:
         ):
             raise SynthZError("The stacker's weights, forests and grid do not fit each other.")
 
-    def unfamiliar(self, mass: np.ndarray) -> np.ndarray:
-        """The galaxies that every member puts beyond all those learned from, where a forest would pull them back."""
+    def beyond(self, mass: np.ndarray) -> np.ndarray:
+        """(n_member, n_obj): which PDFs lie beyond the redshifts learned from, where a forest would pull them back."""
         mean, (low, high) = mass @ self.grid.centres.astype(np.float32), self.mean_range[..., None]
         beyond = abs(mean - mean.clip(low, high)) > _MARGIN * (1 + mean)
-        return beyond.all(axis=0) & bool(self.redshift_forest or self.offset_forest)
+        return beyond & bool(self.redshift_forest or self.offset_forest)
 
     def __call__(self, mass: np.ndarray, usable: np.ndarray) -> np.ndarray:
         """(n_obj, n_bin) probabilities from the members' (n_member, n_obj, n_bin), of which some are `usable`."""
@@ -67,7 +68,7 @@ class Stacker:
             if self.offset_forest:
                 share = np.float32(self.offset_forest.weights.sum())
                 stacked += share * self.offset_forest(features, anchor, self.grid.n_bin)
-        pooled = (~usable.all(axis=0) | self.unfamiliar(mass)) & usable.any(axis=0)
+        pooled = (~usable.all(axis=0) | self.beyond(mass).all(axis=0)) & usable.any(axis=0)
         spare = normalise((self.spare_weights + _SPARE_WEIGHT) * usable[:, pooled].T)
         stacked[pooled] = np.einsum("nm,mnb->nb", spare, mass[:, pooled])
         return stacked
@@ -106,6 +107,18 @@ class StackFit:
         )
 
 
+def _familiar_range(mean: np.ndarray, redshift: np.ndarray) -> np.ndarray:
+    """That of the true redshifts, and for a biased member as far as it typically puts the galaxies at either end."""
+    order, n_stray = np.argsort(redshift), max(_FEWEST_STRAYS, int(_STRAY_SHARE * redshift.size))
+    lowest, highest = order[n_stray : 5 * n_stray], order[::-1][n_stray : 5 * n_stray]
+    return np.array(
+        [
+            np.minimum(redshift[lowest[0]], np.median(mean[:, lowest], axis=1)),
+            np.maximum(redshift[highest[0]], np.median(mean[:, highest], axis=1)),
+        ]
+    )
+
+
 def fit_stacker(
     mass: np.ndarray, redshift: np.ndarray, grid: RedshiftGrid, *, method: str, n_tree: int, seed: int
 ) -> StackFit:
@@ -135,5 +148,5 @@ def fit_stacker(
 
     correct = abs(grid.centres[mass.argmax(axis=2)] - redshift) <= OUTLIER_CUT * (1 + redshift)
     choice = choose(Losses.concatenate([losses(rows) for rows in all_rows]), correct.T, galaxies, method)
-    mean_range = np.quantile(mass @ grid.centres.astype(np.float32), [0, 1], axis=1)
+    mean_range = _familiar_range(mass @ grid.centres.astype(np.float32), redshift)
     return StackFit(grid=grid, choice=choice, powers=powers, mean_range=mean_range, forests=forests)

@@ -86,7 +86,7 @@ def compare_trained_members(training: Training, options: CompareLearnersOptions)
         if options.folds > 1:
             _, mass, redshift = known.held_out("crossfit", options.folds, rng)
             fit = fit_stacker(mass, redshift, grid, method="auto", n_tree=options.trees, seed=options.seed)
-            masses["cross-fitted default"] = fit.stacker()(doubly_trained.mass, doubly_trained.usable)
+            masses["cross-fitted default"] = doubly_trained.stacked(fit.stacker())[0]
         unseen = ~doubly_trained.in_training.any(axis=0)
         return {name: mass[unseen] for name, mass in masses.items()}, unknown.redshift[unseen]
 

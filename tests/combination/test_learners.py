@@ -213,3 +213,14 @@ def test_a_band_that_training_hardly_lacked_may_be_missing(model, dc2, n_lacking
     assert forest["outliers"] < 0.1
     assert stack["outliers"] < min(forest["outliers"], network["outliers"]) + 0.02
     assert stack["cde_loss"] < min(forest["cde_loss"], network["cde_loss"])
+
+
+def test_a_forest_out_of_its_depth_does_not_hold_far_galaxies_back(model, dc2):
+    near, far = dc2[dc2["redshift"] < 0.8], dc2[dc2["redshift"].between(1.2, 1.6)]
+    learners = sz.train_learners(near, model=model, members="forest,network", network="unchanged", trees=15, folds=2)
+    assert scores(sz.apply_learners(learners, far), far["redshift"])["outliers"] < 0.5
+    # Where no member objects, the flag is the stacker's own.
+    (stacker,) = learners.stackers
+    narrow = replace(learners, stackers=(replace(stacker, mean_range=np.zeros((2, 2))),))
+    flagged = [sz.apply_learners(one, near).ancil["flags"] & sz.Flag.UNLIKE_TRAINING != 0 for one in (learners, narrow)]
+    assert flagged[0].mean() < 0.05 < 0.95 < flagged[1].mean()

@@ -43,13 +43,27 @@ def test_the_default_keeps_a_perfect_member_beside_a_useless_one(known):
     assert stack.provenance["members"]["perfect"]["weight"] == 1
 
 
-def test_galaxies_beyond_all_those_learned_from_keep_their_redshifts_and_are_flagged(known, new):
+@pytest.mark.parametrize("strays", ["none", "PDFs", "redshifts"])
+def test_galaxies_beyond_all_those_learned_from_keep_their_redshifts_and_are_flagged(known, new, strays):
     near = known[known.redshift < 0.8]
+    if strays == "PDFs":
+        near.noise[1, ::20] = (1.9 - near.biased[::20]) / 0.06
+    if strays == "redshifts":
+        near.redshift[:2] = 1.9
     pdfs, far = sz.apply_stack(sz.fit_stack(near.members(), near.truth, trees=15), new.members()), new.redshift > 1.4
     unlike = pdfs.ancil["flags"] & sz.Flag.UNLIKE_TRAINING != 0
     assert unlike[far].all()
     assert not unlike[new.redshift < 0.8].any()
     assert np.median(abs(pdfs.ancil["zmean"] - new.redshift)[far]) < 0.04
+
+
+def test_a_bias_that_carries_the_members_past_the_true_redshifts_is_still_removed(known, new):
+    def high(galaxies):
+        return [gaussians(galaxies.redshift + 0.2 + 0.02 * galaxies.noise[0], 0.02, galaxies.ids)]
+
+    pdfs = sz.apply_stack(sz.fit_stack(high(known), known.truth, trees=10), high(new))
+    assert not (pdfs.ancil["flags"] & sz.Flag.UNLIKE_TRAINING).any()
+    assert abs(np.median((pdfs.ancil["zmedian"] - new.redshift)[new.redshift > 1.5])) < 0.02
 
 
 def test_the_plain_mean_is_the_mean(known, new):
