@@ -89,6 +89,7 @@ class StackJob(StreamedJob):
             "row_numbers": (named := self.join.sources[self.join.named]).has_row_numbers or not named.id_name,
             "options": asdict(self.options),
             "members": {one.name: source.label for one, source in zip(members, self.join.sources, strict=True)},
+            "fingerprint": self.stack.fingerprint,
             "stack": self.stack.provenance,
         }
 

@@ -27,7 +27,9 @@ Stored = TypeVar("Stored", Stack, learners.Learners)
 def describe_combination(path: PathLike) -> dict[str, Any]:
     """What a file in one of FORMATS holds, and how it was made."""
     found = archive_format(path)
-    return {"format": found or stack.FORMAT, **_READERS.get(found, Stack.load)(path).provenance}
+    record = _READERS.get(found, Stack.load)(path)
+    named = {} if found == classes.FORMAT else {"fingerprint": record.fingerprint}
+    return {"format": found or stack.FORMAT, **named, **record.provenance}
 
 
 def load_combination(source: Any, kind: type[Stored], format: str) -> Stored:

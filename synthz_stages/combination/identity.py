@@ -14,6 +14,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ..core.errors import SynthZError
 from .description import HIGH, LEVELS, LOW, MEDIAN
+from .fingerprint import same_maker
 from .forest import Forest, grow_forest
 from .masses import quantile_positions
 
@@ -27,7 +28,7 @@ _TO_INSIST = "name them (--names, or a dict in Python)"
 @dataclass(frozen=True, kw_only=True)
 class Member:
     name: str
-    model: str  # the fingerprint of the SynthZ model that made the PDFs; empty for another code's
+    model: str  # the fingerprint of the SynthZ model, learners or stack that made the PDFs; empty for another code's
     words: tuple[str, ...]  # those in the file's name that not every member's has
     form: str  # the parameterisation and the ancillary columns
 
@@ -61,7 +62,7 @@ def _label_scores(members: Sequence[Member], given: Sequence[Member]) -> np.ndar
     def if_complete(score: np.ndarray) -> np.ndarray:  # a partial match may well be chance, like pz1 pz2 and pz2 pz3
         return score * score[np.arange(len(score)), _best_order(score)].all()
 
-    model = np.array([[bool(one.model) and one.model == other.model for other in given] for one in members])
+    model = np.array([[same_maker(one.model, other.model) for other in given] for one in members])
     words = np.array([[len({*one.words} & {*other.words}) for other in given] for one in members])
     form = np.array([[one.form == other.form for other in given] for one in members])
     return 1e6 * model + 1e3 * if_complete(words) + if_complete(form)
@@ -88,7 +89,7 @@ def order_by_clues(
     labels, everyone = _label_scores(members, given), np.arange(len(members))
     order, names = _best_order(labels), ", ".join(one.name for one in members)
     for member, place in zip(members, order, strict=True):
-        if member.model and given[place].model not in ("", member.model):
+        if member.model and given[place].model and not same_maker(member.model, given[place].model):
             raise SynthZError(
                 f"{given[place].name} was made by the model {given[place].model}, but the stack learned from "
                 f"{member.model}. Use that model or fit the stack again; to go on regardless, {_TO_INSIST}: {names}."

@@ -1,9 +1,8 @@
 """Both levels together: trained base learners, the stackers over them, and their file."""
 
-import hashlib
-import json
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +21,7 @@ from ..model.calibration import fingerprints
 from ..model.file import RECORDS as MODEL_RECORDS
 from .colour_forest import ColourForest
 from .donors import Donors
+from .fingerprint import fingerprint_of
 from .masses import quantile_positions
 from .results import to_pdfs
 from .stacker import STACKER_RECORDS, Stacker, fit_stacker
@@ -62,10 +62,10 @@ class Learners:
     def __repr__(self) -> str:
         return f"<SynthZ learners of {self.survey.name}: {', '.join(self.names)}>"
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        """Of how they were trained, by which a stack knows their PDFs."""
-        return hashlib.sha256(json.dumps(self.provenance).encode()).hexdigest()[:12]
+        """By which a stack knows their PDFs."""
+        return fingerprint_of(self.provenance, self.teams, self.stackers)
 
     @classmethod
     def train(cls, training: Training, options: TrainOptions, provenance: dict[str, Any]) -> Self:

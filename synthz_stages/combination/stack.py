@@ -1,6 +1,7 @@
 """A stacker of other codes' PDFs, with what it remembers of them, and its file."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..core.files import PathLike
 from ..core.grid import RedshiftGrid
 from ..core.options.combine import StackerOptions
 from ..core.pdfs import RedshiftPDFs
+from .fingerprint import fingerprint_of
 from .forest import Forest
 from .identity import N_SHAPES, Member, grow_recogniser
 from .results import MemberPDFs, to_pdfs
@@ -45,6 +47,11 @@ class Stack:
     @property
     def method(self) -> str:
         return self.stacker.method
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """By which another stack knows its PDFs."""
+        return fingerprint_of(self.provenance, self.stacker)
 
     @classmethod
     def fit(

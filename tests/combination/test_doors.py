@@ -82,6 +82,30 @@ def test_our_models_are_known_by_their_fingerprints(model, dc2, tmp_path):
         sz.apply_stack(stack, [estimate(0, "a.hdf5"), estimate(0.02, "b.hdf5")])
 
 
+def test_learners_that_were_trained_alike_on_other_galaxies_are_told_apart(model, dc2, tmp_path):
+    one, other = (sz.train_learners(rows, model=model, members="forest", trees=5) for rows in (dc2[:99], dc2[99:198]))
+    one.save(tmp_path / "one.npz")
+    stack = sz.fit_stack([sz.apply_learners(one, dc2[200:300])], dc2, method="pool")
+    assert sz.apply_stack(stack, [sz.apply_learners(tmp_path / "one.npz", dc2[:50])]).npdf == 50
+    with pytest.raises(sz.SynthZError, match=f"the stack learned from {sz.info(tmp_path / 'one.npz')['fingerprint']}"):
+        sz.apply_stack(stack, [sz.apply_learners(other, dc2[:50])])
+
+
+def test_a_stack_of_stacks_knows_its_member(known, stack, new, stacked, tmp_path):
+    top, other = sz.fit_stack([stacked], new.truth, method="pool"), sz.fit_stack(new.members(), new.truth, trees=5)
+    stack.save(tmp_path / "stack.npz")
+    assert sz.apply_stack(top, [sz.apply_stack(tmp_path / "stack.npz", known[:50].members())]).npdf == 50
+    with pytest.raises(sz.SynthZError, match="the stack learned from"):
+        sz.apply_stack(top, [sz.apply_stack(other, known[:50].members())])
+
+
+def test_the_pdfs_that_learners_gave_in_the_first_release_mix_with_those_they_give_now(dc2):
+    now, then = (sz.apply_learners(DATA / "learners_v1.npz", dc2[:200]) for _ in range(2))
+    then.synthz_provenance["fingerprint"] = "30d479667b56"
+    for fitted_on, given in ((then, now), (now, then)):
+        assert sz.apply_stack(sz.fit_stack([fitted_on], dc2, method="pool", in_training="drop"), [given]).npdf == 200
+
+
 def test_the_stages_in_python(files, known, new, stacked):
     model = StackInformer.make_stage(name="fit", trees=30, hdf5_groupname="").inform(known.members(), known.truth)
     assert sz.load_stack(model.path).method == model.data.method
