@@ -1,17 +1,19 @@
 """Learning a new PDF from several codes' PDFs, and applying it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..combination.comparison import Comparison
 from ..combination.identity import N_SHAPE_ROWS, order_by_clues, order_by_name
+from ..combination.memory import Roll
 from ..combination.stack import FORMAT, Stack
 from ..combination.trials import compare_fixed_members
 from ..core.errors import SynthZError
 from ..core.files import PathLike, check_output
+from ..core.grid import RedshiftGrid
 from ..core.options.combine import ApplyOptions, CompareOptions, FitOptions
 from ..core.version import __version__
 from ..io.pdf_forms import StoredPDFs, store
@@ -46,7 +48,9 @@ def fit_stack(pdfs: PDFsLike, truth: Any, *, survey: SurveyLike | None = None, *
         "options": asdict(settings),
         "synthz_version": __version__,
     }
-    return Stack.fit(sample.members, sample.mass, sample.redshift, sample.grid, options=settings, provenance=provenance)
+    return Stack.fit(
+        sample.members, sample.mass, sample.redshift, sample.ids, sample.grid, options=settings, provenance=provenance
+    )
 
 
 def compare_stacks(pdfs: PDFsLike, truth: Any, *, survey: SurveyLike | None = None, **options: Any) -> Comparison:
@@ -58,6 +62,19 @@ def compare_stacks(pdfs: PDFsLike, truth: Any, *, survey: SurveyLike | None = No
     sample = read_sample(pdfs, truth, survey, settings)
     names = [member.name for member in sample.members]
     return compare_fixed_members(names, sample.mass, sample.redshift, sample.grid, settings)
+
+
+def _shares_ids(join: Join, roll: Roll, grid: RedshiftGrid) -> bool:
+    """Whether ids that are on the roll mostly mean the same galaxies here. If not, any that agree do so by chance."""
+    rows, ids = [], []
+    for start, chunk in join.id_chunks():
+        listed = np.flatnonzero(roll.places(chunk) >= 0)
+        rows.append(start + listed)
+        ids.append(chunk[listed])
+    if not (n_listed := sum(map(len, rows))):
+        return False
+    some = slice(None, None, 1 + n_listed // N_SHAPE_ROWS)
+    return bool(roll.has(join.read(np.concatenate(rows)[some], grid), np.concatenate(ids)[some], grid).mean() > 0.5)
 
 
 class StackJob(StreamedJob):
@@ -83,6 +100,8 @@ class StackJob(StreamedJob):
             order = order_by_clues(members, given, self.stack.recogniser, sample.mass[:, sample.usable.all(axis=0)])
         if (np.diff(order) < 0).any():
             self.join = Join.of([sources[place] for place in order], self.options.join)
+        if self.stack.roll and not _shares_ids(self.join, self.stack.roll, grid):
+            self.stack = replace(self.stack, roll=None)
         self.n_rows = self.join.n_rows
         self.provenance = {
             **{name: self.stack.provenance[name] for name in ("id_column", "redshift_column")},

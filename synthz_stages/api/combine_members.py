@@ -175,6 +175,10 @@ class Join:
             return self.ids[rows]
         return _ids(source, rows) if source.id_name else np.arange(*rows.indices(self.n_rows))
 
+    def id_chunks(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each with its first row."""
+        return ((start, self.ids_of(slice(start, start + _ID_CHUNK))) for start in range(0, self.n_rows, _ID_CHUNK))
+
     def read(self, rows: np.ndarray, grid: RedshiftGrid) -> MemberPDFs:
         joined = MemberPDFs.blank(len(self.sources), rows.size, grid.n_bin)
         for member, source in enumerate(self.sources):

@@ -34,6 +34,7 @@ class Sample:
     grid: RedshiftGrid
     mass: np.ndarray  # (n_member, n_obj, n_bin)
     redshift: np.ndarray  # (n_obj,)
+    ids: np.ndarray  # (n_obj,)
     provenance: dict[str, Any]
 
 
@@ -116,5 +117,10 @@ def read_sample(pdfs: PDFsLike, truth: Any, survey: SurveyLike | None, options: 
     provenance = {"galaxies": rows.size, "left_out": left_out, "redshift_column": known.redshift_column}
     provenance["id_column"] = columns.id_column or (survey.catalog.id if survey else recorded.get("id_column"))
     return Sample(
-        members=members, grid=grid, mass=joined.mass[:, usable], redshift=redshift[rows], provenance=provenance
+        members=members,
+        grid=grid,
+        mass=joined.mass[:, usable],
+        redshift=redshift[rows],
+        ids=join.ids_of(slice(None))[rows],
+        provenance=provenance,
     )

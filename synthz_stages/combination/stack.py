@@ -15,16 +15,11 @@ from ..core.pdfs import RedshiftPDFs
 from .fingerprint import fingerprint_of
 from .forest import Forest
 from .identity import N_SHAPES, Member, grow_recogniser
+from .memory import Roll, has_hash, telling_hashes
 from .results import MemberPDFs, to_pdfs
 from .stacker import STACKER_RECORDS, Stacker, fit_stacker
 
-FORMAT, FORMAT_VERSION = "synthz-stack", 1
-
-
-def _fingerprints(mass: np.ndarray) -> np.ndarray:
-    """A hash of each galaxy's peaks. A stack sees no photometry, and an id may be a mere row number."""
-    peaks = mass.argmax(axis=2).astype(np.uint64) << np.uint64(32) | mass.max(axis=2).view(np.uint32)
-    return np.cumprod(np.full(len(mass), np.uint64(0xD6E8FEB86659FD93))) @ peaks
+FORMAT, FORMAT_VERSION = "synthz-stack", 2
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -32,11 +27,13 @@ class Stack:
     members: tuple[Member, ...]
     stacker: Stacker
     recogniser: Forest
-    seen: np.ndarray  # the fingerprints of the galaxies that it learned from
+    seen: np.ndarray  # hashes of the PDFs that it learned from
+    roll: Roll | None = None  # of the same galaxies; format 1 has none
     provenance: dict[str, Any]  # plain JSON, with the held-out scores of every method
 
     def __post_init__(self) -> None:
-        if not (len(self.members) == self.stacker.powers.size == self.recogniser.n_bin):
+        sizes = {self.stacker.powers.size, self.recogniser.n_bin, len(self.roll.mean if self.roll else self.members)}
+        if sizes != {len(self.members)}:
             raise SynthZError("The stack's parts have different numbers of members.")
         if self.recogniser.n_feature != N_SHAPES:
             raise SynthZError("The stack's description of its members is not one that this SynthZ makes.")
@@ -59,6 +56,7 @@ class Stack:
         members: tuple[Member, ...],
         mass: np.ndarray,
         redshift: np.ndarray,
+        ids: np.ndarray,
         grid: RedshiftGrid,
         *,
         options: StackerOptions,
@@ -69,12 +67,15 @@ class Stack:
             members=members,
             stacker=fit.stacker(),
             recogniser=grow_recogniser(mass, options.seed),
-            seen=np.unique(_fingerprints(mass)),
+            seen=telling_hashes(mass, fit.galaxies),
+            roll=Roll.of(ids, mass, grid),
             provenance=fit.choice.describe([one.name for one in members]) | provenance,
         )
 
     def __call__(self, pdfs: MemberPDFs, ids: np.ndarray) -> RedshiftPDFs:
-        in_training = pdfs.in_training.any(axis=0) | np.isin(_fingerprints(pdfs.mass), self.seen)
+        in_training = pdfs.in_training.any(axis=0) | has_hash(pdfs.mass, self.seen)
+        if self.roll:
+            in_training |= self.roll.has(pdfs, ids, self.stacker.grid)
         mass, flags = pdfs.stacked(self.stacker)
         return to_pdfs(mass, self.stacker.grid, flags=flags, id=ids, in_training=in_training)
 
@@ -83,4 +84,4 @@ class Stack:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        return read_archive(path, FORMAT, FORMAT_VERSION, [cls, Member, *STACKER_RECORDS])
+        return read_archive(path, FORMAT, FORMAT_VERSION, [cls, Member, Roll, *STACKER_RECORDS])

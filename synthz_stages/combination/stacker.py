@@ -82,6 +82,7 @@ class StackFit:
     """Every method is fitted at once, since they differ only in their weights."""
 
     grid: RedshiftGrid
+    galaxies: np.ndarray  # (n_obj,), the same number for every listing of one
     choice: Choice
     powers: np.ndarray
     mean_range: np.ndarray
@@ -149,4 +150,4 @@ def fit_stacker(
     correct = abs(grid.centres[mass.argmax(axis=2)] - redshift) <= OUTLIER_CUT * (1 + redshift)
     choice = choose(Losses.concatenate([losses(rows) for rows in all_rows]), correct.T, galaxies, method)
     mean_range = _familiar_range(mass @ grid.centres.astype(np.float32), redshift)
-    return StackFit(grid=grid, choice=choice, powers=powers, mean_range=mean_range, forests=forests)
+    return StackFit(grid=grid, galaxies=galaxies, choice=choice, powers=powers, mean_range=mean_range, forests=forests)

@@ -15,7 +15,9 @@ from ..core.grid import MAX_REDSHIFT
 GRIDDED = ("hist", "interp", "packed_interp")  # the parameterisations that have bins of their own
 # PDFs without bins of their own get as many of these as they reach, so that all chunks share their first bins.
 _LATTICE = np.expm1(np.arange(0, np.log1p(MAX_REDSHIFT), 0.002))
-_TAIL = 1e-5  # a probability that may be left beyond the last bin
+# What is left beyond the last bin is lost in float32's rounding, so that no PDF depends on the others in its chunk.
+_TAIL, _TAIL_SIGMAS = 1e-11, 6.5
+_LEAST_WEIGHT = 1e-5  # of a component that the bins must reach
 
 Arrays = Mapping[str, Any]  # one of qp's tables: `meta` or `data`
 
@@ -61,7 +63,7 @@ def _mixture_cdf(meta: Arrays, data: Arrays) -> tuple[np.ndarray, np.ndarray]:
     from scipy.special import ndtr
 
     weight, mean, sigma = (np.atleast_2d(data[name]).astype(np.float32) for name in ("weights", "means", "stds"))
-    edges = _lattice_to((mean + 4.5 * sigma)[weight > _TAIL * weight.sum(axis=1, keepdims=True)])
+    edges = _lattice_to((mean + _TAIL_SIGMAS * sigma)[weight > _LEAST_WEIGHT * weight.sum(axis=1, keepdims=True)])
     cdf = np.zeros((len(mean), edges.size), dtype=np.float32)
     for part in range(mean.shape[1]):
         rows = np.flatnonzero(weight[:, part])

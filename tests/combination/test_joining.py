@@ -175,3 +175,31 @@ def test_a_stack_records_what_it_has_seen(stack, known, stacked):
     assert not stacked.ancil["in_training"].any()
     with pytest.raises(sz.SynthZError, match="on 50 of these 50"):
         sz.fit_stack([sz.apply_stack(stack, known[7:57].members())], known.truth)
+
+
+def in_training(stack, members, **options):
+    return sz.apply_stack(stack, members, **options).ancil["in_training"]
+
+
+@pytest.mark.parametrize("form", ["compact", "quant"])
+def test_a_stack_knows_its_galaxies_in_another_form(model, dc2, form):
+    stack = sz.fit_stack([sz.estimate(model, dc2[:300])], dc2, method="pool")
+    assert np.array_equal(in_training(stack, [sz.estimate(model, dc2[:600], pdf=form)]), np.arange(600) < 300)
+
+
+@pytest.mark.parametrize("form", ["mixmod", "norm"])
+def test_a_stack_knows_its_galaxies_whatever_their_ids_and_the_chunks(known, form):
+    few = known[:200]
+    stack = sz.fit_stack([few.sharp(form)], few.truth, method="pool")
+    for galaxies in (few, Galaxies(few.ids + 10**5, few.redshift, few.noise)):
+        assert in_training(stack, [galaxies.sharp(form)], chunk_size=7).all()
+
+
+@pytest.mark.parametrize("width", [1e-4, 0.03])
+def test_neither_coarse_pdfs_nor_reused_ids_make_a_galaxy_known(known, new, width):
+    def coarse(galaxies):
+        return [gaussians(np.round(galaxies.biased, 2) + 0.005, width, np.arange(galaxies.ids.size))]
+
+    stack = sz.fit_stack(coarse(known[:400]), {"id": np.arange(400), "z_spec": known.redshift[:400]}, method="pool")
+    assert in_training(stack, coarse(known[:400])).all()
+    assert not in_training(stack, coarse(new)).any()

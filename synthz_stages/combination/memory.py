@@ -1,0 +1,72 @@
+"""How a stack knows again the galaxies that it learned from, though it sees no photometry.
+
+The very same PDFs give a galaxy away under any id. PDFs that were stored in another form need the id as well.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..core.errors import SynthZError
+from ..core.grid import RedshiftGrid
+from .results import MemberPDFs
+
+_MOST_SHARED = 0.01  # of the galaxies; if more have another's hash, a new galaxy could have any
+_SHARE_OF_WIDTH, _LEAST_SHIFT = 0.1, 0.003  # how far another form of storage may move a PDF's mean
+
+
+def _hashes(mass: np.ndarray) -> np.ndarray:
+    peaks = mass.argmax(axis=2).astype(np.uint64) << np.uint64(32) | mass.max(axis=2).view(np.uint32)
+    return np.cumprod(np.full(len(mass), np.uint64(0xD6E8FEB86659FD93))) @ peaks
+
+
+def telling_hashes(mass: np.ndarray, galaxies: np.ndarray) -> np.ndarray:
+    """Hashes of the peaks of (n_member, n_obj, n_bin) PDFs, without those that several `galaxies` could share."""
+    distinct = np.unique(np.column_stack([_hashes(mass), galaxies.astype(np.uint64)]), axis=0)[:, 0]
+    hashes, counts = np.unique(distinct, return_counts=True)
+    # Good and Turing: a new galaxy takes a hash that was seen once as often as old ones share theirs in pairs.
+    return hashes[(counts == 1) & (2 * (counts == 2).sum() <= _MOST_SHARED * distinct.size)]
+
+
+def has_hash(mass: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    found = np.isin(_hashes(mass), hashes)
+    found[found] = (mass[:, found].max(axis=2) < 0.999).any(axis=0)  # a PDF that fills one bin could be anyone's
+    return found
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Roll:
+    """The ids learned from. One may be a row number or another catalogue's, so it counts only if the PDFs agree."""
+
+    ids: np.ndarray  # (n_obj,), sorted
+    mean: np.ndarray  # (n_member, n_obj) redshifts
+    leeway: np.ndarray  # (n_member, n_obj)
+
+    def __post_init__(self) -> None:
+        if not (self.ids.size and self.mean.shape == self.leeway.shape == (len(self.mean), self.ids.size)):
+            raise SynthZError("The stack's record of its galaxies does not fit their ids.")
+
+    @classmethod
+    def of(cls, ids: np.ndarray, mass: np.ndarray, grid: RedshiftGrid) -> Self:
+        order, centres = np.argsort(ids), grid.centres.astype(np.float32)
+        mean = mass @ centres
+        leeway = _LEAST_SHIFT + _SHARE_OF_WIDTH * np.sqrt(np.maximum(mass @ centres**2 - mean**2, 0))
+        return cls(ids=ids[order], mean=mean[:, order], leeway=leeway[:, order])
+
+    def places(self, ids: np.ndarray) -> np.ndarray:
+        """Of `ids` in the roll, or -1."""
+        own, order = self.ids, np.arange(self.ids.size)
+        if own.dtype.kind != ids.dtype.kind:  # as text, since a common number type could round them
+            own, ids = own.astype(str), ids.astype(str)
+            order = np.argsort(own)
+        places = order.take(np.searchsorted(own[order], ids), mode="clip")
+        return np.where(own[places] == ids, places, -1)
+
+    def has(self, pdfs: MemberPDFs, ids: np.ndarray, grid: RedshiftGrid) -> np.ndarray:
+        places = self.places(ids)
+        found = (places >= 0) & pdfs.usable.any(axis=0)
+        listed, places = pdfs[found], places[found]
+        agrees = abs(listed.mass @ grid.centres.astype(np.float32) - self.mean[:, places]) <= self.leeway[:, places]
+        found[found] = (agrees | ~listed.usable).all(axis=0)
+        return found
