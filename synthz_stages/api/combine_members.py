@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from ..combination.identity import Member
-from ..combination.masses import on_grid
 from ..combination.results import MemberPDFs
 from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
@@ -184,7 +183,7 @@ class Join:
         for member, source in enumerate(self.sources):
             for places, pdfs, ancil in read_rows(source, self.rows_of(member, rows)):
                 with np.errstate(all="ignore"):  # other codes write rows of NaN or of zeros
-                    mass, total = on_grid(pdfs, grid)
+                    mass, total = pdfs.integrals(grid.edges)
                     kept = mass.sum(axis=1)
                     share = kept / total
                 flags = np.asarray(ancil.get("flags", 0), dtype=np.int32)

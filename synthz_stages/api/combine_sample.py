@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..combination.identity import Member
-from ..combination.masses import normalise, on_grid, quantile_positions
+from ..combination.masses import normalise
 from ..combination.results import MemberPDFs
 from ..combination.stacker import FEWEST_GALAXIES
 from ..core.errors import SynthZError
 from ..core.grid import MAX_REDSHIFT, RedshiftGrid
 from ..core.options.combine import MAX_STACK_BINS, SampleOptions, StreamOptions
 from ..core.options.evaluate import TruthColumns
-from ..evaluation.histograms import GRIDDED, Histograms
+from ..evaluation.histograms import GRIDDED, Histograms, quantile_positions
 from .combine_members import Join, PDFsLike, open_members, read_rows
 from .loading import SurveyLike, load_survey
 from .pdf_source import IN_TRAINING, PDFSource
@@ -56,7 +56,7 @@ def _choose_grid(join: Join, rows: np.ndarray, redshift: np.ndarray, z_max: floa
         return RedshiftGrid(z_max, n_bin)
     finest, width, n_own = RedshiftGrid(z_max, MAX_STACK_BINS), _WIDEST_BIN, 1
     for pdfs in members:
-        mass = on_grid(pdfs[pdfs.usable], finest)[0]
+        mass = pdfs[pdfs.usable].integrals(finest.edges)[0]
         marks = quantile_positions(normalise(mass[mass.any(axis=1)]), np.array([0.16, 0.84])) * finest.width
         if len(marks) and (needed := np.quantile(np.diff(marks) / 2, 0.25) / _BINS_PER_SIGMA) < width:
             width = needed

@@ -9,9 +9,10 @@ from ..core.catalog import Catalog, State
 from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
 from ..core.pdfs import Flag
+from ..evaluation.histograms import batches
 from ..model.calibration import fingerprints
 from .donors import Donors
-from .masses import batches, bin_of
+from .masses import bin_of
 from .pools import Losses
 from .redshift_forests import RedshiftForest
 from .repeats import number_listed

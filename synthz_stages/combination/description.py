@@ -8,7 +8,8 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.optimize import minimize
 
-from .masses import between, normalise, quantile_positions
+from ..evaluation.histograms import quantile_positions
+from .masses import between, normalise
 from .redshift_forests import Anchor
 
 LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975], dtype=np.float32)

@@ -13,10 +13,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..core.errors import SynthZError
+from ..evaluation.histograms import quantile_positions
 from .description import HIGH, LEVELS, LOW, MEDIAN
 from .fingerprint import same_maker
 from .forest import Forest, grow_forest
-from .masses import quantile_positions
 
 log = logging.getLogger(__name__)
 

@@ -16,13 +16,13 @@ from ..core.options.combine import TrainOptions
 from ..core.pdfs import Flag, RedshiftPDFs
 from ..core.survey import Survey
 from ..core.units import njy_to_mag
+from ..evaluation.histograms import quantile_positions
 from ..io.plausibility import ANY_SURVEY_MAG_RANGE
 from ..model.calibration import fingerprints
 from ..model.file import RECORDS as MODEL_RECORDS
 from .colour_forest import ColourForest
 from .donors import Donors
 from .fingerprint import fingerprint_of
-from .masses import quantile_positions
 from .results import to_pdfs
 from .stacker import STACKER_RECORDS, Stacker, fit_stacker
 from .team import NetworkLearner, Team, Training, team_pdfs

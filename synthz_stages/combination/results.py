@@ -10,8 +10,9 @@ from ..core.grid import RedshiftGrid
 from ..core.pdfs import Flag, RedshiftPDFs
 from ..estimation.estimator import SUMMARY_COLUMNS
 from ..estimation.flags import pack_flags, shape_flags
+from ..evaluation.histograms import batches
 from ..kernels.summaries import summarise
-from .masses import batches, normalise
+from .masses import normalise
 from .stacker import Stacker
 
 # These hold for any PDF that is made from a member's: they describe the photometry, or what the grid has cut off.

@@ -6,10 +6,11 @@ import numpy as np
 
 from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
+from ..evaluation.histograms import batches
 from ..kernels.interface import OUTLIER_CUT
 from .description import describe, fit_powers, n_features, outline
 from .forest import Forest
-from .masses import batches, bin_of, normalise
+from .masses import bin_of, normalise
 from .pools import LEARNED, Choice, Losses, choose
 from .redshift_forests import Anchor, OffsetForest, RedshiftForest
 from .repeats import number_galaxies

@@ -10,8 +10,9 @@ from ..core.catalog import Catalog
 from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
 from ..core.units import MAG_PER_LN_FLUX
+from ..evaluation.histograms import batches
 from ..model.calibration import Calibration
-from .masses import batches, bin_of, normalise
+from .masses import bin_of, normalise
 
 _MOST_FOR_ZERO_POINTS = 2000  # galaxies
 _ZERO_POINT_ROUNDS = 8

@@ -1,6 +1,6 @@
 """Any qp ensemble as histograms on shared bins, which is the one form that the metrics need."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -18,8 +18,14 @@ _LATTICE = np.expm1(np.arange(0, np.log1p(MAX_REDSHIFT), 0.002))
 # What is left beyond the last bin is lost in float32's rounding, so that no PDF depends on the others in its chunk.
 _TAIL, _TAIL_SIGMAS = 1e-11, 6.5
 _LEAST_WEIGHT = 1e-5  # of a component that the bins must reach
+_BATCH_CELLS = 2**18  # to stay in cache
 
 Arrays = Mapping[str, Any]  # one of qp's tables: `meta` or `data`
+
+
+def batches(n_obj: int, n_bin: int) -> Iterator[slice]:
+    size = max(16, _BATCH_CELLS // n_bin)
+    return (slice(start, start + size) for start in range(0, n_obj, size))
 
 
 def _lattice_to(top: np.ndarray) -> np.ndarray:
@@ -114,6 +120,17 @@ def ensemble_tables(ensemble: Any) -> dict[str, dict[str, np.ndarray]]:
     return {"meta": tables["meta"], "data": data, "ancil": ancil}
 
 
+def quantile_positions(mass: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """(n_obj, n_level) quantiles of (n_obj, n_bin) probabilities, in bins from the first edge; by bisection."""
+    cumulative, n_bin = mass.cumsum(axis=1), mass.shape[1]
+    holder = np.zeros((len(mass), levels.size), dtype=np.intp)
+    for step in 2 ** np.arange(n_bin.bit_length())[::-1]:
+        trial = np.minimum(holder + step, n_bin - 1)
+        holder = np.where(np.take_along_axis(cumulative, trial - 1, axis=1) < levels, trial, holder)
+    overshoot = np.take_along_axis(cumulative, holder, axis=1) - levels
+    return holder + 1 - overshoot / np.take_along_axis(mass, holder, axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Histograms:
     edges: np.ndarray  # (n_bin + 1,)
@@ -180,18 +197,31 @@ class Histograms:
             return self.centres[self.density.argmax(axis=1)]
         if name == "zmean":
             return self.probability @ self.centres.astype(np.float32)
-        cdf = self.cdf_at_edges()
-        index, rows = (cdf < 0.5).sum(axis=1) - 1, np.arange(len(cdf))
-        below, above = cdf[rows, index], cdf[rows, index + 1]
-        return self.edges[index] + self.widths[index] * (0.5 - below) / (above - below)
+        median = quantile_positions(self.probability, np.array([0.5]))[:, 0]
+        return np.interp(median, np.arange(self.edges.size), self.edges)
+
+    def integrals(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The exact integrals over other bins, and over all redshifts, in the PDFs' own normalisation."""
+        from scipy.sparse import csr_array
+
+        knots = np.union1d(self.edges, edges.clip(self.edges[0], self.edges[-1]))
+        middle, length = (knots[1:] + knots[:-1]) / 2, np.diff(knots)
+        source = (np.searchsorted(self.edges, middle) - 1).clip(0)
+        target = (np.searchsorted(edges, middle) - 1) % edges.size  # the last is for all that is off the new bins
+        values = self.density
+        if self.at_edges is not None:
+            values, share = self.at_edges, (middle - self.edges[source]) / np.diff(self.edges)[source]
+            source, target = np.r_[source, source + 1], np.tile(target, 2)
+            length = np.r_[1 - share, share] * np.tile(length, 2)
+        integrator = csr_array((length.astype(values.dtype), (target, source)), (edges.size, values.shape[1]))
+        mass = np.empty((len(values), edges.size), dtype=values.dtype)
+        for rows in batches(*values.shape):
+            mass[rows] = (integrator @ np.maximum(values[rows], 0).T).T
+        return mass[:, :-1], mass.sum(axis=1)
 
     def rebinned(self, edges: np.ndarray) -> "Histograms":
         """On other bins. Probability beyond them is dropped, and the rest is not scaled up."""
-        position = np.interp(edges, self.edges, np.arange(self.edges.size))
-        index = position.astype(int).clip(max=self.widths.size - 1)
-        mass = self.density * np.diff(self.edges)
-        cdf = (np.cumsum(mass, axis=1) - mass)[:, index] + mass[:, index] * (position - index)
-        return Histograms(edges, np.diff(cdf).clip(0) / np.diff(edges))
+        return Histograms(edges, self.integrals(edges)[0] / np.diff(edges))
 
     def added(self, other: "Histograms") -> "Histograms":
         """Row by row, for two chunks of one ensemble: the bins of one are the first bins of the other."""

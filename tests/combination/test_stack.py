@@ -9,7 +9,6 @@ from sklearn.tree import DecisionTreeRegressor
 
 import synthz_stages as sz
 from synthz_stages.combination.forest import grow_forest
-from synthz_stages.combination.masses import on_grid
 from synthz_stages.combination.partitions import held_out_sets
 from synthz_stages.core.grid import RedshiftGrid
 from synthz_stages.evaluation.histograms import Histograms
@@ -92,7 +91,7 @@ def test_any_number_of_members(known, new, n_member):
 @pytest.mark.parametrize("form", ["hist", "interp", "quant", "mixmod", "norm"])
 def test_every_parameterisation_lands_on_the_grid(form):
     centre, grid = np.array([0.4, 1.0, 1.5]), RedshiftGrid(1.5, 70)
-    mass, total = on_grid(Histograms.from_ensemble(gaussians(centre, 0.08, form=form)), grid)
+    mass, total = Histograms.from_ensemble(gaussians(centre, 0.08, form=form)).integrals(grid.edges)
     np.testing.assert_allclose(mass / total[:, None], np.diff(norm.cdf(grid.edges, centre[:, None], 0.08)), atol=4e-3)
 
 
