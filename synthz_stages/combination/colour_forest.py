@@ -9,10 +9,8 @@ from ..core.catalog import Catalog, State
 from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
 from ..core.pdfs import Flag
-from ..evaluation.histograms import batches
 from ..model.calibration import fingerprints
 from .donors import Donors
-from .masses import bin_of
 from .pools import Losses
 from .redshift_forests import RedshiftForest
 from .repeats import number_listed
@@ -62,13 +60,10 @@ class ColourForest:
         forest, votes = RedshiftForest.grow(
             features, redshift, number_listed(catalog, redshift), grid, n_tree=n_tree, seed=seed
         )
-        true_bin, present = bin_of(redshift, grid), np.ma.masked_equal(features, _ABSENT)
-        losses = [
-            Losses.measure(np.stack([votes[rows] @ blur for blur in forest.single_blurs], axis=1), true_bin[rows])
-            for rows in batches(len(votes), grid.n_bin)
-        ]
+        losses = Losses.on_grid(lambda rows: forest.blurred_singly(votes[rows]), redshift, grid)
+        present = np.ma.masked_equal(features, _ABSENT)
         return cls(
-            forest=replace(forest, weights=Losses.concatenate(losses).best_weights()),
+            forest=replace(forest, weights=losses.best_weights()),
             softening_njy=softening_njy,
             reference=reference,
             limits=np.ma.filled(np.ma.stack([present.min(axis=0), present.max(axis=0)]), 0),

@@ -3,12 +3,16 @@
 Every method of combination is a set of weights over the same parts: the members, then the forests' outputs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
+
+from ..core.grid import RedshiftGrid
+from ..evaluation.histograms import batches
+from .masses import bin_of
 
 TITLES = {
     "best": "best member on C",
@@ -38,8 +42,13 @@ class Losses:
         return cls(overlap / bin_width, parts[np.arange(len(parts)), :, true_bin] / bin_width)
 
     @classmethod
-    def concatenate(cls, batches: list[Self]) -> Self:
-        return cls(np.concatenate([one.overlap for one in batches]), np.concatenate([one.at_truth for one in batches]))
+    def on_grid(cls, parts_of: Callable[[slice], list[np.ndarray]], redshift: np.ndarray, grid: RedshiftGrid) -> Self:
+        """`parts_of` gives each part's probabilities for a batch of rows, so that they are never all in memory."""
+        found = [
+            cls.measure(np.stack(parts_of(rows), axis=1), bin_of(redshift[rows], grid), grid.width)
+            for rows in batches(redshift.size, grid.n_bin)
+        ]
+        return cls(np.concatenate([one.overlap for one in found]), np.concatenate([one.at_truth for one in found]))
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(self.overlap[rows], self.at_truth[rows])

@@ -38,8 +38,12 @@ class _BlurredForest:
         return blur_matrix(self.edges, self.widths, normalise(self.weights))
 
     @cached_property
-    def single_blurs(self) -> list[np.ndarray]:
+    def _single_blurs(self) -> list[np.ndarray]:
         return [blur_matrix(self.edges, self.widths, alone) for alone in np.eye(self.widths.size)]
+
+    def blurred_singly(self, votes: np.ndarray) -> list[np.ndarray]:
+        """By each Gaussian alone: the parts whose weights are to be fitted."""
+        return [votes @ blur for blur in self._single_blurs]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -128,11 +128,10 @@ def fit_stacker(
     galaxies = number_galaxies(outline(mass), redshift)
     if (n_galaxy := np.unique(galaxies).size) < FEWEST_GALAXIES:
         raise SynthZError(f"A stacker would have {n_galaxy} galaxies to learn from; it needs {FEWEST_GALAXIES}.")
-    true_bin, powers, forests = bin_of(redshift, grid), np.ones(len(mass)), None
-    all_rows = list(batches(redshift.size, grid.n_bin))
+    powers, forests = np.ones(len(mass)), None
     if method in ("auto", *LEARNED):
-        powers = fit_powers(mass, true_bin)
-        described = [describe(mass[:, rows], powers) for rows in all_rows]
+        powers = fit_powers(mass, bin_of(redshift, grid))
+        described = [describe(mass[:, rows], powers) for rows in batches(redshift.size, grid.n_bin)]
         features = np.concatenate([one for one, _ in described])
         anchor = Anchor(*(np.concatenate([getattr(one, name) for _, one in described]) for name in ("centre", "width")))
         by_redshift, redshift_votes = RedshiftForest.grow(features, redshift, galaxies, grid, n_tree=n_tree, seed=seed)
@@ -141,14 +140,14 @@ def fit_stacker(
         )
         forests = (by_redshift, by_offset)
 
-    def losses(rows: slice) -> Losses:
+    def parts_of(rows: slice) -> list[np.ndarray]:
         parts = list(mass[:, rows])
         if forests:
-            parts += [redshift_votes[rows] @ blur for blur in by_redshift.single_blurs]
-            parts += [anchor[rows].place(offset_votes[rows] @ blur, grid.n_bin) for blur in by_offset.single_blurs]
-        return Losses.measure(np.stack(parts, axis=1), true_bin[rows], grid.width)
+            parts += by_redshift.blurred_singly(redshift_votes[rows])
+            parts += [anchor[rows].place(one, grid.n_bin) for one in by_offset.blurred_singly(offset_votes[rows])]
+        return parts
 
     correct = abs(grid.centres[mass.argmax(axis=2)] - redshift) <= OUTLIER_CUT * (1 + redshift)
-    choice = choose(Losses.concatenate([losses(rows) for rows in all_rows]), correct.T, galaxies, method)
+    choice = choose(Losses.on_grid(parts_of, redshift, grid), correct.T, galaxies, method)
     mean_range = _familiar_range(mass @ grid.centres.astype(np.float32), redshift)
     return StackFit(grid=grid, galaxies=galaxies, choice=choice, powers=powers, mean_range=mean_range, forests=forests)
