@@ -203,3 +203,12 @@ def test_neither_coarse_pdfs_nor_reused_ids_make_a_galaxy_known(known, new, widt
     stack = sz.fit_stack(coarse(known[:400]), {"id": np.arange(400), "z_spec": known.redshift[:400]}, method="pool")
     assert in_training(stack, coarse(known[:400])).all()
     assert not in_training(stack, coarse(new)).any()
+
+
+def test_a_members_flags_are_inherited_unless_they_describe_its_own_shape(new):
+    few = new[abs(new.redshift - 0.7) < 0.2][:6]
+    names = ("BAD_PHOTOMETRY", "MISSING_BANDS", "LOW_SIGNAL", "UNLIKE_TRAINING", "GRID_EDGE", "MULTI_PEAKED")
+    flags = np.array([sz.Flag[name] for name in names])
+    ours = with_ancil(few.sharp(), flags=flags, z68_lo=few.redshift, z95_hi=few.redshift)
+    pooled = sz.fit_stack(new.members(), new.truth, method="best")
+    assert sz.apply_stack(pooled, [ours, few.broad()]).ancil["flags"].tolist() == [*flags[:5], 0]

@@ -163,3 +163,18 @@ def test_members_without_a_grid_get_one_that_is_no_accident_of_the_sample(known,
         one_wide = gaussians(redshift, np.r_[3, np.full(299, 0.06)], known.ids[:300], "norm")
         truth = {"id": known.ids[:300], "z_spec": redshift}
         assert sz.fit_stack([one_wide], truth, method="pool").stacker.grid.z_max == top
+
+
+def test_weights_are_scored_on_objects_that_did_not_set_them():
+    rng = np.random.default_rng(0)
+    guesses, labels = rng.dirichlet(np.full(10, 0.1), (40, 30)), rng.permutation(30) % 10
+    stacker = sz.ClassStacker.fit(guesses, labels, method="pool")
+    fitted = ((stacker(guesses) - np.eye(10)[labels]) ** 2).sum(axis=1).mean() - 1
+    assert fitted < -0.1 < stacker.held_out["pool"]["loss"]  # no guess can truly beat -0.1
+
+
+def test_max_rows_limits_the_galaxies_learned_from(known, model, dc2):
+    stack = sz.fit_stack(known.members(), known.truth, method="pool", max_rows=150)
+    learners = sz.train_learners(dc2[:400], model=model, members="forest", trees=5, max_rows=150)
+    for pdfs in (sz.apply_stack(stack, known.members()), sz.apply_learners(learners, dc2[:400])):
+        assert pdfs.ancil["in_training"].sum() == 150
