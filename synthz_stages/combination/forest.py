@@ -83,11 +83,14 @@ class Forest:
 
     def tally(self, leaves: np.ndarray, counted: np.ndarray) -> np.ndarray:
         """(n_obj, n_bin) mean histogram of the leaves that are `counted`."""
-        n_counted = counted.sum(axis=1)
-        weight = np.repeat((1 / n_counted).astype(np.float32), n_counted)
-        starts = np.concatenate([[0], n_counted.cumsum()]).astype(np.int32)
-        visits = sparse.csr_array((weight, leaves[counted], starts), (len(leaves), self.threshold.size))
-        return (visits @ self._votes).toarray()
+        total, n_counted = np.empty((len(leaves), self.n_bin), dtype=np.float32), counted.sum(axis=1)
+        for rows in (slice(start, start + _BATCH) for start in range(0, len(leaves), _BATCH)):
+            # A dense array sums the votes that share a cell, at half the cost of a product of sparse matrices.
+            votes = self._votes[leaves[rows][counted[rows]]]
+            starts = votes.indptr[np.r_[0, n_counted[rows].cumsum()]]
+            shares = votes.data * np.repeat((1 / n_counted[rows]).astype(np.float32), np.diff(starts))
+            total[rows] = sparse.csr_array((shares, votes.indices, starts), total[rows].shape).toarray()
+        return total
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         leaves = self.leaves(features)
