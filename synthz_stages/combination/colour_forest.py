@@ -11,11 +11,13 @@ from ..core.grid import RedshiftGrid
 from ..core.pdfs import Flag
 from ..model.calibration import fingerprints
 from .donors import Donors
+from .masses import bin_of
 from .pools import Losses
 from .redshift_forests import RedshiftForest
 from .repeats import number_listed
 
 _ABSENT = -99.0  # below every colour, so that one split sets missing bands apart
+_FEWEST_LACKING, _MOST_LACKING = 10, 500  # training galaxies without a band, on which to try borrowing it
 
 
 def _brightness(catalog: Catalog, softening_njy: np.ndarray) -> np.ndarray:
@@ -45,7 +47,7 @@ class ColourForest:
         if not (
             self.forest.forest.n_feature == 2 * n_band - 2 == self.limits.shape[1]
             and 0 <= self.reference < n_band
-            and (not self.donors or self.donors.brightness.shape[1:] == (n_band,))
+            and (not self.donors or self.donors.brightness.shape[1:] == self.donors.weights.shape == (n_band,))
         ):
             raise SynthZError("The forest does not fit its bands.")
 
@@ -62,14 +64,32 @@ class ColourForest:
         )
         losses = Losses.on_grid(lambda rows: forest.blurred_singly(votes[rows]), redshift, grid)
         present = np.ma.masked_equal(features, _ABSENT)
-        return cls(
+        grown = cls(
             forest=replace(forest, weights=losses.best_weights()),
             softening_njy=softening_njy,
             reference=reference,
             limits=np.ma.filled(np.ma.stack([present.min(axis=0), present.max(axis=0)]), 0),
             seen=np.unique(fingerprints(catalog)),
-            donors=Donors.of(brightness),
         )
+        if not (donors := Donors.of(brightness)):
+            return grown
+        # A band's absence can itself tell the redshift, as a dropout's does, and borrowing would hide that.
+        weights = donors.weights.copy()
+        for band in np.flatnonzero(weights * np.isnan(brightness).sum(axis=0) >= _FEWEST_LACKING):
+            rows = np.flatnonzero(np.isnan(brightness[:, band]))[:_MOST_LACKING]
+            without = votes[rows] @ grown.forest.blur
+            parts = np.stack([grown._borrowing(donors, brightness[rows], without), without], axis=1)
+            weights[band] = Losses.measure(parts, bin_of(redshift[rows], grid)).best_weights()[0]
+        return replace(grown, donors=replace(donors, weights=weights))
+
+    def _borrowing(self, donors: Donors, brightness: np.ndarray, without: np.ndarray) -> np.ndarray:
+        """The probabilities `without` the missing bands, mixed with those that have them from donors."""
+        mass = without.copy()
+        for rows, versions in donors.fill(brightness):
+            borrowed = sum(self.forest(_colours(one, self.reference)) for one in versions) / len(versions)
+            weight = (donors.weights * np.isnan(brightness[rows[0]])).max()
+            mass[rows] = weight * borrowed + (1 - weight) * without[rows]
+        return mass
 
     def __call__(self, catalog: Catalog) -> tuple[np.ndarray, np.ndarray]:
         """(n_obj, n_bin) probabilities, and flags."""
@@ -77,8 +97,8 @@ class ColourForest:
         features = _colours(brightness, self.reference)
         outside = (features != _ABSENT) & (features != features.clip(*self.limits))
         mass = self.forest(features)
-        for rows, versions in self.donors.fill(brightness) if self.donors else ():
-            mass[rows] = sum(self.forest(_colours(one, self.reference)) for one in versions) / len(versions)
+        if self.donors:
+            mass = self._borrowing(self.donors, brightness, mass)
         return mass, Flag.UNLIKE_TRAINING.value * outside.any(axis=1)
 
     def has_seen(self, catalog: Catalog) -> np.ndarray:

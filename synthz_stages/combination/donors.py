@@ -1,4 +1,4 @@
-"""Standing in for a band that a forest has never learned to do without (hot-deck imputation)."""
+"""Standing in for a band that a forest has hardly learned to do without (hot-deck imputation)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-_FEWEST_TO_LEARN = 200  # training galaxies that lack a band, from which a forest learns to do without it
+_MOST_LACKING = 0.25  # of the training galaxies; a forest learns to do without a band that more lack
 _MOST_DONORS, _N_VERSION = 5000, 8
 _BRIGHTNESS_WEIGHT = 0.1  # beside that of the colours, in finding similar galaxies
 
@@ -20,13 +20,15 @@ class Donors:
     """Training galaxies, which lend their colours to similar galaxies that lack a band."""
 
     brightness: np.ndarray  # (n_donor, n_band), logarithmic; NaN throughout for a band that is not lent
+    weights: np.ndarray  # (n_band,), of a PDF with that band borrowed, beside the PDF without it
 
     @classmethod
     def of(cls, brightness: np.ndarray) -> Self | None:
         absent = np.isnan(brightness)
-        lent = absent.sum(axis=0) < min(_FEWEST_TO_LEARN, len(absent) / 4)
+        lent = absent.mean(axis=0) < _MOST_LACKING
         complete = np.where(lent, brightness, np.nan)[~absent[:, lent].any(axis=1)].astype(np.float32)
-        return cls(brightness=complete[:: 1 + len(complete) // _MOST_DONORS]) if len(complete) else None
+        donors = complete[:: 1 + len(complete) // _MOST_DONORS]
+        return cls(brightness=donors, weights=lent.astype(np.float32)) if len(donors) else None
 
     def fill(self, brightness: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each set of missing bands, its rows and (n_version, n_row, n_band) ways to complete them."""

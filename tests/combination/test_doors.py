@@ -192,7 +192,7 @@ def test_a_damaged_stack_is_refused(tmp_path):
 
 def test_files_of_format_2_still_work(known, new, dc2):
     stack, learners = sz.load_stack(DATA / "stack_v2.npz"), sz.load_learners(DATA / "learners_v2.npz")
-    assert (stack.fingerprint, learners.fingerprint) == ("440293c2c5ca-92c714f1c1f7", "07a7b9587464-9239c7884abd")
+    assert (stack.fingerprint, learners.fingerprint) == ("440293c2c5ca-92c714f1c1f7", "07a7b9587464-cc1cd3e3b86c")
     assert scores(sz.apply_stack(stack, new.members()), new.redshift)["cde_loss"] < -5
     members = {"member 1": known[:400].sharp("mixmod"), "member 2": known[:400].broad()}
     assert np.array_equal(sz.apply_stack(stack, members).ancil["in_training"], np.arange(400) < 200)

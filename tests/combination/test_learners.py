@@ -201,7 +201,7 @@ def test_training_can_trust_the_columns_as_its_refusal_advises(model, model_path
     assert sz.compare_learners(path, survey=model.survey, trust_columns=True, **options).n_partition == 1
 
 
-@pytest.mark.parametrize("n_lacking", [0, 3])
+@pytest.mark.parametrize("n_lacking", [0, 3, 50])
 def test_a_band_that_training_hardly_lacked_may_be_missing(model, dc2, n_lacking):
     training, rest = dc2[:1000].copy(), dc2[1000:1600].assign(mag_g_lsst=np.nan, mag_err_g_lsst=np.nan)
     training.loc[: n_lacking - 1, ["mag_g_lsst", "mag_err_g_lsst"]] = np.nan
@@ -224,3 +224,10 @@ def test_a_forest_out_of_its_depth_does_not_hold_far_galaxies_back(model, dc2):
     narrow = replace(learners, stackers=(replace(stacker, mean_range=np.zeros((2, 2))),))
     flagged = [sz.apply_learners(one, near).ancil["flags"] & sz.Flag.UNLIKE_TRAINING != 0 for one in (learners, narrow)]
     assert flagged[0].mean() < 0.05 < 0.95 < flagged[1].mean()
+
+
+def test_a_band_is_not_borrowed_where_its_absence_tells_the_redshift(model, dc2):
+    dc2.loc[dc2["redshift"] > 1.5, ["mag_g_lsst", "mag_err_g_lsst"]] = np.nan
+    learners = sz.train_learners(dc2[:1000], survey=model.survey, members="forest", trees=15)
+    dropouts = dc2[1000:].query("redshift > 1.5")
+    assert scores(sz.apply_learners(learners, dropouts), dropouts["redshift"])["outliers"] < 0.15
