@@ -43,5 +43,5 @@ def plot_redshifts(comparisons: dict[str, sz.Comparison], path: Path) -> None:
             axes.plot(comparison.example["truth"], comparison.example[name], ".", color="black", ms=1.5)
             axes.axline((0, 0), slope=1, color="tab:red", lw=0.7)
             axes.set(xlim=(0, 1.8), ylim=(0, 1.8), xlabel="true redshift", ylabel="median of the PDF", title=name)
-    rows[0, 0].legend(fontsize=7, ncols=2)
+    rows[0, 0].legend(fontsize=7)
     figure.savefig(path, dpi=80)
