@@ -17,8 +17,6 @@ from ..core.grid import RedshiftGrid
 from ..core.options.combine import ApplyOptions, CompareOptions, FitOptions
 from ..core.version import __version__
 from ..io.pdf_forms import StoredPDFs, store
-from .combine_files import FORMATS as FORMATS
-from .combine_files import describe_combination as describe_combination
 from .combine_files import load_combination
 from .combine_members import Join, PDFsLike, as_members, open_members
 from .combine_sample import read_sample

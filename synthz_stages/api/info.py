@@ -51,7 +51,7 @@ def info(path: Any = None) -> dict[str, Any]:
     if not (isinstance(path, str | os.PathLike) and (is_file(path) or is_file(Path(path) / MANIFEST))):
         return describe_model(load_model(path))
     if Path(path).suffix == ".npz" or zipfile.is_zipfile(path):
-        from .combine import FORMATS, describe_combination  # which needs this module
+        from .combine_files import FORMATS, describe_combination  # imports SciPy, which `estimate` need not wait for
 
         return describe_combination(path) if archive_format(path) in FORMATS else describe_model(read_model(path))
     if provenance := read_provenance(path):
