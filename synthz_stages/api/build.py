@@ -26,7 +26,7 @@ from .loading import SurveyLike, load_survey
 from .observing import Observing, describe_observing
 from .progress import progress_bar
 from .recipe import load_recipe
-from .spectra import read_spectra
+from .spectra import galaxies_of, read_spectra
 
 log = logging.getLogger(__name__)
 
@@ -144,7 +144,8 @@ def build_baseline(survey: SurveyLike, spectra: Any, **options: Any) -> Model:
     catalog, redshift, _ = read_spectra(spectra, survey, survey, trusted=settings.trust_columns)
     observing = describe_observing(survey, spectra, rng, trusted=True)
     features = Features(survey, observing.noise.sky_error_njy, settings.noise == "trained")
-    held_out = rng.permutation(len(catalog)) % 10 == 0
+    galaxies = galaxies_of(catalog)
+    held_out = (rng.permutation(galaxies.max() + 1) % 10 == 0)[galaxies]
     if not options.get("steps"):
         settings = replace(settings, steps=min(settings.steps, max(500, _MOST_PASSES * len(catalog) // 512)))
 

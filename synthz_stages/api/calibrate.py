@@ -14,11 +14,12 @@ from ..calibration.zeropoints import sample_zeropoints
 from ..core.catalog import Catalog
 from ..core.errors import SynthZError, require_training
 from ..core.options.calibrate import CalibrateOptions
+from ..evaluation.repeats import first_listings
 from ..evaluation.zero_points import with_zero_point_shifts
 from ..model.model import Model
 from .loading import ModelLike, SurveyLike, load_model, load_survey
 from .recipe import recipe_of
-from .spectra import read_spectra
+from .spectra import galaxies_of, read_spectra
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ def _offsets(model: Model) -> dict[str, list[float]]:
 def _by_chain(
     model: Model, catalog: Catalog, options: CalibrateOptions, rng: np.random.Generator
 ) -> tuple[Model, dict[str, Any]]:
+    catalog = catalog[first_listings(galaxies_of(catalog))]  # repeats would make the offsets seem better known
     tuned, chain = sample_zeropoints(model, RedshiftLikelihood(catalog, options), options.offset_width, rng)
     if not chain["converged"]:
         log.warning("The chain has not converged. More spectra, or a prior (offset_width), would help it.")
@@ -54,7 +56,9 @@ def _by_steps(
     trains = model.noise_trained and model.is_synthetic
     if trains:
         require_training("Fine-tuning (which --method zeropoints does without)")
-    tuned, steps = calibrate_auto(model, catalog, recipe_of(model) if trains else None, options, rng)
+    tuned, steps = calibrate_auto(
+        model, catalog, galaxies_of(catalog), recipe_of(model) if trains else None, options, rng
+    )
     seen = int(model.calibration.has_seen(catalog).sum())
     caveat = f", but flattered: the model had already used {seen:,} of them" if seen else ""
     return tuned, {"scores_are": f"cross-validated{caveat}", "steps": steps}

@@ -9,6 +9,7 @@ from ..core.catalog import Catalog
 from ..core.errors import SynthZError
 from ..core.grid import STARS_BELOW
 from ..core.survey import Survey
+from ..evaluation.repeats import number_listed
 from ..io.catalog_reader import CatalogReader
 from ..io.tables import open_table
 from ..model.model import Model
@@ -17,6 +18,7 @@ from .table_checks import check_table
 log = logging.getLogger(__name__)
 
 FEWEST_SPECTRA = 10
+_FEWEST_DISTINCT = 3  # one for each fold
 
 
 def read_spectra(
@@ -41,3 +43,12 @@ def read_spectra(
     log.info("%s galaxies with redshifts%s", f"{len(catalog):,}", reasons and f" ({reasons})")
     assert catalog.redshift is not None
     return catalog, catalog.redshift, left_out
+
+
+def galaxies_of(catalog: Catalog) -> np.ndarray:
+    """A number for each row, from 0, which is the same for all the listings of one galaxy."""
+    assert catalog.redshift is not None
+    galaxies = number_listed(catalog, catalog.redshift)
+    if (n_galaxy := galaxies.max() + 1) < _FEWEST_DISTINCT:
+        raise SynthZError(f"The {len(catalog):,} rows repeat only {n_galaxy} galaxies. Give more different ones.")
+    return galaxies

@@ -66,12 +66,13 @@ class Adapter:
             floor=_WRONG_REDSHIFTS / model.survey.z_max,
         )
 
-    def fine_tune(self, model: Model, catalog: Catalog) -> Model:
+    def fine_tune(self, model: Model, catalog: Catalog, n_galaxy: int) -> Model:
+        """`catalog` lists `n_galaxy` different galaxies; more passes over their repeats would only overfit."""
         catalog, replay = model.calibration.apply(catalog), self._replay
         assert catalog.redshift is not None
         jitter = _JITTER * model.noise.error_scale
         real = ObservedSource(catalog=catalog, target=catalog.redshift, features=model.features, jitter=jitter)
-        real_share = min(_MOST_REAL, _PASSES * len(catalog) / (self._steps * BATCH_SIZE))
+        real_share = min(_MOST_REAL, _PASSES * n_galaxy / (self._steps * BATCH_SIZE))
         beyond = replace(replay, weight=replay.weight * _uncovered(replay, catalog))
         beyond_share = _BEYOND_WEIGHT * (1 - real_share) * beyond.weight.sum() / replay.weight.sum()
         parts: list[Part] = [(real, real_share, True), (beyond, beyond_share, True), (replay, 1 - real_share, False)]

@@ -46,18 +46,24 @@ def _merit(models: list[Model], folds: Folds) -> float:
 def _fine_tune(models: list[Model], folds: Folds, recipe: Recipe, rng: np.random.Generator) -> list[Model]:
     from .adapting import Adapter, blended  # imports TensorFlow
 
-    adapter = Adapter(models[-1], recipe, len(folds.training[-1]), rng)
-    pairs = [(model, adapter.fine_tune(model, part)) for model, part in zip(models, folds.training, strict=True)]
+    adapter = Adapter(models[-1], recipe, len(folds.distinct[-1]), rng)
+    parts = zip(models, folds.training, folds.distinct, strict=True)
+    pairs = [(model, adapter.fine_tune(model, listed, len(distinct))) for model, listed, distinct in parts]
     blends = ([blended(*pair, share) for pair in pairs] for share in _TUNED_SHARES)
     *held_out, whole = max(blends, key=lambda trial: _merit(trial, folds))
     return [*held_out, adapter.with_novelty_reset(whole)]
 
 
 def calibrate_auto(
-    start: Model, catalog: Catalog, recipe: Recipe | None, options: CalibrateOptions, rng: np.random.Generator
+    start: Model,
+    catalog: Catalog,
+    galaxies: np.ndarray,
+    recipe: Recipe | None,
+    options: CalibrateOptions,
+    rng: np.random.Generator,
 ) -> tuple[Model, dict[str, Any]]:
     """The model, and each step's cross-validated scores. Without a `recipe` to replay, the network is not trained."""
-    folds, models = Folds(catalog, options, rng), [start] * (N_FOLD + 1)
+    folds, models = Folds(catalog, galaxies, options, rng), [start] * (N_FOLD + 1)
     steps = {"before": {**folds.scores(models), "kept": True}}
 
     def attempt(name: str, trial: list[Model]) -> list[Model]:
@@ -67,13 +73,13 @@ def calibrate_auto(
         log.info("%s: %s", name[0].upper() + name[1:], "kept" if kept else "no gain on held-out spectra")
         return trial if kept else models
 
-    likelihoods = (RedshiftLikelihood(part[:_MOST_FOR_OFFSETS], options) for part in folds.training)
+    likelihoods = (RedshiftLikelihood(part[:_MOST_FOR_OFFSETS], options) for part in folds.distinct)
     fitted = [fit_zeropoints(start, one, _OFFSET_WIDTH_MAG) for one in likelihoods]
     models = attempt("zero-points", fitted)
     if models is not fitted and not start.calibration.offset_covariance.any():  # unchanged, but not therefore exact
         uncertain = replace(start.calibration, offset_covariance=fitted[-1].calibration.offset_covariance)
         models = [replace(start, calibration=uncertain)] * len(models)
-    if recipe is not None and len(catalog) >= _FEWEST_TO_ADAPT:
+    if recipe is not None and len(folds.distinct[-1]) >= _FEWEST_TO_ADAPT:
         models = attempt("fine-tuning", _fine_tune(models, folds, recipe, rng))
     models = attempt("PDF widths", _recalibrate(models, folds))
     return models[-1], steps

@@ -10,6 +10,7 @@ from ..core.options.calibrate import CalibrateOptions
 from ..estimation.draws import Draws
 from ..evaluation.histograms import Histograms
 from ..evaluation.metrics import GalaxyScores, score_galaxies
+from ..evaluation.repeats import first_listings
 from ..model.model import Model
 from .likelihood import RedshiftLikelihood
 
@@ -37,11 +38,18 @@ def score(models: Sequence[Model], parts: Sequence[Catalog], options: CalibrateO
 class Folds:
     """Lists of models here have one for each fold, which has not seen it, and last the one that has seen all."""
 
-    def __init__(self, catalog: Catalog, options: CalibrateOptions, rng: np.random.Generator) -> None:
-        catalog = catalog[rng.permutation(len(catalog))]  # so that any first rows are a fair sample
-        fold = np.arange(len(catalog)) % N_FOLD
+    def __init__(
+        self, catalog: Catalog, galaxies: np.ndarray, options: CalibrateOptions, rng: np.random.Generator
+    ) -> None:
+        """Rows with one number in `galaxies` share a fold, where a network would be rewarded for memorising them."""
+        order = rng.permutation(len(catalog))  # so that any first rows are a fair sample
+        catalog, galaxies = catalog[order], galaxies[order]
+        once = np.sort(first_listings(galaxies))
+        fold = (np.argsort(galaxies[once]) % N_FOLD)[galaxies]
         self.training = [catalog[fold != index] for index in range(N_FOLD)] + [catalog]
-        self.held_out = [catalog[fold == index][:_MOST_SCORED] for index in range(N_FOLD)]
+        # With each galaxy once, for all that has an uncertainty.
+        self.distinct = [catalog[once[fold[once] != index]] for index in range(N_FOLD + 1)]
+        self.held_out = [catalog[once[index::N_FOLD][:_MOST_SCORED]] for index in range(N_FOLD)]
         self._options = options
         self._likelihoods = [RedshiftLikelihood(part, options) for part in self.held_out]
 

@@ -9,11 +9,11 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from ..core.options.combine import CrossFitOptions
+from ..evaluation.repeats import number_objects
 from .classifiers import StackedClassifier, checked_inputs, class_probabilities
 from .comparison import Comparison
 from .partitions import deal
 from .pools import TITLES
-from .repeats import number_objects
 
 log = logging.getLogger(__name__)
 

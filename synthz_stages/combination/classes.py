@@ -9,10 +9,10 @@ from ..core.archive import read_archive, save_archive
 from ..core.errors import SynthZError
 from ..core.files import PathLike
 from ..core.options.combine import StackerOptions
+from ..evaluation.repeats import number_objects
 from .forest import Forest, grow_forest
 from .masses import normalise
 from .pools import LEARNED, Losses, choose
-from .repeats import number_objects
 from .stacker import FEWEST_GALAXIES as FEWEST_OBJECTS
 
 FORMAT, FORMAT_VERSION = "synthz-class-stacker", 1

@@ -18,9 +18,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..core.errors import SynthZError, refuse_unknown
 from ..core.options.combine import SchemeOptions, StackerOptions
+from ..evaluation.repeats import number_objects
 from .classes import ClassStacker
 from .partitions import held_out_sets
-from .repeats import number_objects
 
 _OBJECTS_PER_COMPONENT = 40
 

@@ -9,12 +9,12 @@ from ..core.catalog import Catalog, State
 from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
 from ..core.pdfs import Flag
+from ..evaluation.repeats import number_listed
 from ..model.calibration import fingerprints
 from .donors import Donors
 from .masses import bin_of
 from .pools import Losses
 from .redshift_forests import RedshiftForest
-from .repeats import number_listed
 
 _ABSENT = -99.0  # below every colour, so that one split sets missing bands apart
 _FEWEST_LACKING, _MOST_LACKING = 10, 500  # training galaxies without a band, on which to try borrowing it

@@ -7,13 +7,13 @@ import numpy as np
 from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
 from ..evaluation.histograms import batches
+from ..evaluation.repeats import number_galaxies
 from ..kernels.interface import OUTLIER_CUT
 from .description import describe, fit_powers, n_features, outline
 from .forest import Forest
 from .masses import bin_of, normalise
 from .pools import LEARNED, Choice, Losses, choose
 from .redshift_forests import Anchor, OffsetForest, RedshiftForest
-from .repeats import number_galaxies
 
 FEWEST_GALAXIES = 30
 _MARGIN = 0.03  # of 1 + z

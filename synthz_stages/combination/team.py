@@ -14,11 +14,11 @@ from ..core.pdfs import Flag
 from ..core.survey import Survey
 from ..estimation.estimator import Estimator
 from ..estimation.flags import pack_flags, photometry_flags
+from ..evaluation.repeats import number_listed
 from ..model.model import Model
 from .colour_forest import ColourForest
 from .masses import normalise
 from .partitions import held_out_sets
-from .repeats import number_listed
 from .results import MemberPDFs
 from .template_fit import TemplateFit
 

@@ -9,11 +9,11 @@ from ..core.grid import RedshiftGrid
 from ..core.options.combine import CompareLearnersOptions, TrialOptions
 from ..evaluation.histograms import Histograms
 from ..evaluation.metrics import score_galaxies
+from ..evaluation.repeats import number_galaxies
 from .comparison import Comparison
 from .description import outline
 from .partitions import deal
 from .pools import TITLES
-from .repeats import number_galaxies
 from .results import summaries_of
 from .stacker import fit_stacker
 from .team import Training, team_pdfs

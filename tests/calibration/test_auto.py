@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import synthz_stages as sz
@@ -38,6 +39,23 @@ def test_bright_spectra_with_some_wrong_redshifts_improve_a_model_beyond_them(mo
     assert steps["fine-tuning"]["nmad"] > scores(tuned, spectra)["nmad"]  # so those scores are held out
     assert sz.estimate(tuned, dc2).ancil["in_training"].sum() == 400
     assert np.mean(sz.estimate(tuned, dc2).ancil["flags"] & sz.Flag.UNLIKE_TRAINING > 0) < 0.03
+
+
+def test_repeated_spectra_make_neither_pdfs_nor_offsets_overconfident(model, dc2, monkeypatch):
+    monkeypatch.setattr(auto, "_SIGNIFICANCE", -np.inf)
+    spectra, new = dc2[:60], dc2[1000:]
+    listed = pd.concat([spectra] * 3 + [spectra[:30]] * 9, ignore_index=True)
+    listed["mag_i_lsst"] += np.random.default_rng(0).normal(0, 0.005, len(listed))
+    tuned = sz.calibrate(model, listed)
+    assert scores(tuned, new)["coverage_68"] > 0.55
+    once, chained = (sz.calibrate(model, rows, method="zeropoints", offset_width=0.1) for rows in (spectra, listed))
+    expected, *found = (np.trace(one.calibration.offset_covariance) for one in (once, tuned, chained))
+    assert found == pytest.approx([expected] * 2, rel=0.5)
+
+
+def test_one_galaxy_many_times_is_refused(model, dc2):
+    with pytest.raises(sz.SynthZError, match="repeat only 2 galaxies"):
+        sz.calibrate(model, pd.concat([dc2[:2]] * 6), trust_columns=True)
 
 
 def test_zero_points_that_are_not_kept_are_still_uncertain(ready, mock, monkeypatch):

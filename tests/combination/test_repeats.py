@@ -8,8 +8,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
 import synthz_stages as sz
-from synthz_stages.combination.repeats import number_galaxies, number_objects
 from synthz_stages.combination.team import Training
+from synthz_stages.evaluation.repeats import number_galaxies, number_objects
 
 from .conftest import Galaxies, gaussians, scores
 
@@ -43,6 +43,13 @@ def test_galaxies_whose_pdfs_and_rounded_redshifts_coincide_are_still_distinct(k
     assert number_galaxies(centre[:, None], redshift).max() > 0.99 * redshift.size
     stack = sz.fit_stack([gaussians(centre, 1e-4, known.ids)], known.truth | {"z_spec": redshift}, method="pool")
     assert stack.provenance["galaxies"] == redshift.size
+
+
+def test_repeats_are_found_among_many_features():
+    rng = np.random.default_rng(0)
+    features, redshift = np.tile(rng.normal(size=(200, 50)), (2, 1)), np.tile(rng.random(200), 2)
+    found = number_galaxies(features + rng.normal(0, 0.02, features.shape), redshift + rng.normal(0, 1e-5, 400))
+    assert found.tolist() == [*range(200)] * 2
 
 
 def test_repeats_do_not_make_the_colour_forest_overconfident(model, dc2):

@@ -13,6 +13,7 @@ from ..core.catalog import Catalog
 
 _MOST_LISTINGS = 8  # a value that more rows share is a coarse one
 _SAME_REDSHIFT = 1e-3  # of 1 + z; two spectra of a galaxy agree better
+_MOST_DIMENSIONS = 8  # in many more, a tree finds neighbours no faster than comparing every pair
 
 
 def _numbered(labels: np.ndarray) -> np.ndarray:
@@ -43,12 +44,15 @@ def number_galaxies(features: np.ndarray, redshift: np.ndarray) -> np.ndarray:
 
     if (rows := np.arange(redshift.size)).size < 2:
         return rows
+    if features.shape[1] > _MOST_DIMENSIONS:
+        features = features @ np.linalg.eigh(np.cov(features.T)).eigenvectors[:, -_MOST_DIMENSIONS:]
     distance, neighbour = KDTree(features).query(features, 1 + np.arange(min(_MOST_LISTINGS + 1, rows.size)), eps=0.1)
     elsewhere = abs(redshift[neighbour] - redshift[:, None]) > _SAME_REDSHIFT * (1 + redshift[:, None])
     to_stranger = distance[rows, elsewhere.argmax(axis=1)] * elsewhere.any(axis=1)
     partners = np.where(distance < to_stranger[:, None] / 2, neighbour, rows[:, None])
     if _ties_exceed_chance(redshift):
-        partners = np.column_stack([partners, _first_of_few(redshift)])
+        equal = redshift[neighbour] == redshift[:, None]  # which finds galaxies that have many listings too
+        partners = np.column_stack([np.where(equal, neighbour, partners), _first_of_few(redshift)])
     links = (np.ones(partners.size), (rows.repeat(partners.shape[1]), partners.ravel()))
     return _numbered(connected_components(sparse.coo_array(links, (rows.size,) * 2), directed=False)[1])
 
@@ -57,6 +61,11 @@ def number_listed(catalog: Catalog, redshift: np.ndarray) -> np.ndarray:
     """`number_galaxies`, by photometry."""
     typical_njy = np.median(abs(catalog.flux_njy), axis=0).clip(1e-3) if len(catalog) else 1
     return number_galaxies(np.arcsinh(catalog.flux_njy / (0.1 * typical_njy)), redshift)
+
+
+def first_listings(objects: np.ndarray) -> np.ndarray:
+    """The first row of each object, in order."""
+    return np.unique(objects, return_index=True)[1]
 
 
 def number_objects(features: Any, labels: np.ndarray) -> np.ndarray:
