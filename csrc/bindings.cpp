@@ -9,6 +9,7 @@
 
 #include "cpu/engine.h"
 #include "cpu/quantiles.h"
+#include "cpu/trees.h"
 
 namespace py = pybind11;
 
@@ -16,12 +17,14 @@ namespace synthz {
 namespace {
 
 using Array = py::array_t<float, py::array::c_style>;
+using Indices = py::array_t<int32_t, py::array::c_style>;
 using OptionalArray = std::optional<Array>;
 
 constexpr py::ssize_t kAny = -1;
 constexpr py::ssize_t kMaxLength = 1 << 20;  // of a layer or a grid, so that the kernel's offsets fit an int
 
-const float* readable(const Array& array, const char* name, std::initializer_list<py::ssize_t> shape) {
+template <class Typed>
+const auto* readable(const Typed& array, const char* name, std::initializer_list<py::ssize_t> shape) {
   const auto fits = [](py::ssize_t expected, py::ssize_t found) {
     return expected == kAny || expected == found;
   };
@@ -31,7 +34,8 @@ const float* readable(const Array& array, const char* name, std::initializer_lis
   return array.data();
 }
 
-float* writable(Array& array, const char* name, std::initializer_list<py::ssize_t> shape) {
+template <class Typed>
+auto* writable(Typed& array, const char* name, std::initializer_list<py::ssize_t> shape) {
   readable(array, name, shape);
   return array.mutable_data();
 }
@@ -155,6 +159,28 @@ void quantiles(const Array& density, double bin_width, const std::vector<double>
   }
 }
 
+void summaries(const Array& density, const std::string& instruction_set, float bin_width, Array out) {
+  Resampling job = resampling_of(density, out);
+  job.bin_width = bin_width;
+  job.summaries = writable(out, "out", {kAny, kSummariesPerRow});
+  py::gil_scoped_release release;
+  resample_with(instruction_set, job);
+}
+
+void leaves(const Array& features, const Array& threshold, const Indices& roots, const Indices& feature,
+            const Indices& children, Indices out) {
+  const float* const rows = readable(features, "features", {kAny, kAny});
+  Trees trees{};
+  trees.n_tree = roots.size(), trees.n_node = threshold.size(), trees.n_feature = features.shape(1);
+  trees.roots = readable(roots, "roots", {kAny});
+  trees.threshold = readable(threshold, "threshold", {kAny});
+  trees.feature = readable(feature, "feature", {threshold.size()});
+  trees.children = readable(children, "children", {threshold.size(), 2});
+  int32_t* const found = writable(out, "out", {features.shape(0), roots.size()});
+  py::gil_scoped_release release;
+  find_leaves(trees, rows, features.shape(0), found);
+}
+
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
   for (const InstructionSet* usable : usable_instruction_sets()) names.push_back(usable->name);
@@ -172,6 +198,10 @@ PYBIND11_MODULE(cpu, module) {
              exact("levels"), exact("peak"));
   module.def("quantiles", quantiles, exact("density"), py::arg("bin_width"), py::arg("levels"),
              exact("places"));
+  module.def("summaries", summaries, exact("density"), py::arg("instruction_set"), py::arg("bin_width"),
+             exact("out"));
+  module.def("leaves", leaves, exact("features"), exact("threshold"), exact("roots"), exact("feature"),
+             exact("children"), exact("out"));
   py::class_<Engine>(module, "Engine")
       .def(py::init(&make_engine), exact("weights"), exact("biases"), py::kw_only(), py::arg("activation"),
            py::arg("n_comp"), py::arg("n_asinh"), py::arg("log_mean"), py::arg("sigma_floor"),

@@ -49,7 +49,7 @@ struct Job {
   float* log_density;
 };
 
-// As in synthz_stages/kernels/resampling.py. It fills `values`, or else `levels` and `peak`.
+// As in synthz_stages/kernels/resampling.py. It fills `values`, or `levels` and `peak`, or `summaries`.
 struct Resampling {
   size_t n_obj;
   int n_bin, n_point;
@@ -58,6 +58,8 @@ struct Resampling {
   float floor;
   uint8_t* levels;
   float* peak;
+  float bin_width;
+  float* summaries;  // (n_obj, kSummariesPerRow)
 };
 
 struct InstructionSet {

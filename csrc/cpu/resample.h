@@ -1,8 +1,11 @@
-// Histograms as their averages around evenly spaced points, in floats or in a byte each. Each row has a lane.
+// Histograms as their summaries, or their averages around evenly spaced points, in floats or in a byte each.
+// Each row has a lane.
 #pragma once
 
 #include "job.h"
 #include "simd.h"
+
+#include "../formulas.h"
 
 namespace synthz {
 namespace {
@@ -80,6 +83,13 @@ void resample(const Resampling& job, void* scratch) {
   for (size_t first = 0; first < job.n_obj; first += kLanes) {
     const int n_row = job.n_obj - first < kLanes ? job.n_obj - first : kLanes;
     load_bins(job, first, n_row, bins);
+    if (job.summaries) {
+      points[kBelow] = points[kAbove] = Floats{};
+      summarise(bins, job.n_bin, job.bin_width, 1.0f, points);
+      store_rows(points, n_row, kSummaries * sizeof(float),
+                 reinterpret_cast<char*>(job.summaries + first * kSummaries));
+      continue;
+    }
     average_cells(job, bins, points);
     if (job.levels) {
       const Floats peak = to_log_levels(job, points);

@@ -15,7 +15,8 @@ from ..core.errors import SynthZError
 from ..core.grid import MAX_REDSHIFT, RedshiftGrid
 from ..core.options.combine import MAX_STACK_BINS, SampleOptions, StreamOptions
 from ..core.options.evaluate import TruthColumns
-from ..evaluation.histograms import GRIDDED, Histograms, quantile_positions
+from ..evaluation.histograms import GRIDDED, Histograms
+from ..kernels.resampling import quantiles
 from .combine_members import Join, PDFsLike, open_members, read_rows
 from .loading import SurveyLike, load_survey
 from .pdf_source import IN_TRAINING, PDFSource
@@ -57,7 +58,7 @@ def _choose_grid(join: Join, rows: np.ndarray, redshift: np.ndarray, z_max: floa
     finest, width, n_own = RedshiftGrid(z_max, MAX_STACK_BINS), _WIDEST_BIN, 1
     for pdfs in members:
         mass = pdfs[pdfs.usable].integrals(finest.edges)[0]
-        marks = quantile_positions(normalise(mass[mass.any(axis=1)]), np.array([0.16, 0.84])) * finest.width
+        marks = quantiles(normalise(mass[mass.any(axis=1)]), np.array([0.16, 0.84])) * finest.width
         if len(marks) and (needed := np.quantile(np.diff(marks) / 2, 0.25) / _BINS_PER_SIGMA) < width:
             width = needed
             n_own = max(1, round(z_max / pdfs.widths.mean()))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.optimize import minimize
 
-from ..evaluation.histograms import quantile_positions
+from ..kernels.resampling import quantiles
 from .masses import between, normalise
 from .redshift_forests import Anchor
 
@@ -52,19 +52,19 @@ def fit_powers(mass: np.ndarray, true_bin: np.ndarray) -> np.ndarray:
 
 def outline(mass: np.ndarray) -> np.ndarray:
     """(n_obj, 3 * n_member) quantiles, by which to tell whether two rows have nearly the same PDFs."""
-    return np.hstack([quantile_positions(one, LEVELS[LOW : HIGH + 1]) for one in mass])
+    return np.hstack([quantiles(one, LEVELS[LOW : HIGH + 1]) for one in mass])
 
 
 def describe(mass: np.ndarray, powers: np.ndarray) -> tuple[np.ndarray, Anchor]:
     """(n_obj, n_feature) features of (n_member, n_obj, n_bin) PDFs, and their product as the first guess."""
-    joint = quantile_positions(_product(_ln_with_wings(mass), powers), LEVELS)
+    joint = quantiles(_product(_ln_with_wings(mass), powers), LEVELS)
     anchor = Anchor(
         joint[:, [MEDIAN]].astype(np.float32), ((joint[:, [HIGH]] - joint[:, [LOW]]) / 2 + 0.3).astype(np.float32)
     )
     columns = [joint, anchor.width]
     for one in mass:
         mode = one.argmax(axis=1)[:, None]
-        marks = np.hstack([quantile_positions(one, LEVELS), mode + 0.5])
+        marks = np.hstack([quantiles(one, LEVELS), mode + 0.5])
         columns += [
             marks[:, [MEDIAN, -1]],
             (marks - anchor.centre) / anchor.width,

@@ -1,4 +1,4 @@
-"""A random forest whose leaves hold histograms, as plain arrays: scikit-learn grows it, NumPy applies it."""
+"""A random forest whose leaves hold histograms, as plain arrays: only growing it needs scikit-learn."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from ..core.errors import SynthZError
+from ..kernels.trees import find_leaves
 
-MAX_DEPTH = 64
+_MAX_DEPTH = 64
 _MOST_PER_TREE = 20_000  # rows; beyond this, more rows bring more varied trees and not deeper ones
 _BATCH = 512  # rows at a time, to stay in cache
 
@@ -60,26 +61,9 @@ class Forest:
 
     def leaves(self, features: np.ndarray) -> np.ndarray:
         """(n_obj, n_tree) leaves that finite (n_obj, n_feature) features reach."""
-        leaves = np.empty((len(features), self.roots.size), dtype=np.int32)
-        for start in range(0, len(features), _BATCH):
-            leaves[start : start + _BATCH] = self._descend(features[start : start + _BATCH])
-        return leaves
-
-    def _descend(self, features: np.ndarray) -> np.ndarray:
-        values, children = features.astype(np.float32).ravel(), self.children.ravel()
-        reached = node = np.repeat(self.roots, len(features))
-        first_value = np.tile(np.arange(len(features), dtype=np.int32) * self.n_feature, self.roots.size)
-        moving = np.arange(node.size)
-        for depth in range(1, MAX_DEPTH + 1):
-            goes_right = values.take(first_value + self.feature.take(node)) > self.threshold.take(node)
-            previous, node = node, children.take(2 * node + goes_right)
-            if depth % 4 == 0:  # setting the arrivals aside costs about as much as a step
-                reached[moving] = node
-                still = np.flatnonzero(node != previous)
-                if not still.size:
-                    break
-                moving, node, first_value = moving.take(still), node.take(still), first_value.take(still)
-        return reached.reshape(self.roots.size, -1).T
+        return find_leaves(
+            features, roots=self.roots, feature=self.feature, threshold=self.threshold, children=self.children
+        )
 
     def tally(self, leaves: np.ndarray, counted: np.ndarray) -> np.ndarray:
         """(n_obj, n_bin) mean histogram of the leaves that are `counted`."""
@@ -136,7 +120,7 @@ def grow_forest(
         grower = DecisionTreeRegressor(
             min_samples_leaf=leaf_size,
             max_features=feature_share,
-            max_depth=MAX_DEPTH,
+            max_depth=_MAX_DEPTH,
             random_state=rng.integers(2**31),
         )
         tree = grower.fit(features[rows], targets[rows], sample_weight=copies).tree_

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..core.errors import SynthZError
-from ..evaluation.histograms import quantile_positions
+from ..kernels.resampling import quantiles
 from .description import HIGH, LEVELS, LOW, MEDIAN
 from .fingerprint import same_maker
 from .forest import Forest, grow_forest
@@ -35,7 +35,7 @@ class Member:
 
 def _shapes(mass: np.ndarray) -> np.ndarray:
     """(n_member * n_obj, N_SHAPES) numbers that depend on neither the members' order nor their parameterisation."""
-    marks = np.stack([quantile_positions(one, LEVELS).T for one in mass], axis=1)
+    marks = np.stack([quantiles(one, LEVELS).T for one in mass], axis=1)
     width, wings = marks[HIGH] - marks[LOW], marks[-1] - marks[0]
     tails, skew = wings / width, (marks[HIGH] + marks[LOW] - 2 * marks[MEDIAN]) / width
     shift = marks[MEDIAN] - marks[MEDIAN].mean(axis=0)

@@ -16,8 +16,8 @@ from ..core.options.combine import TrainOptions
 from ..core.pdfs import Flag, RedshiftPDFs
 from ..core.survey import Survey
 from ..core.units import njy_to_mag
-from ..evaluation.histograms import quantile_positions
 from ..io.plausibility import ANY_SURVEY_MAG_RANGE
+from ..kernels.resampling import quantiles
 from ..model.calibration import fingerprints
 from ..model.file import RECORDS as MODEL_RECORDS
 from .colour_forest import ColourForest
@@ -102,7 +102,7 @@ class Learners:
             mass, raised = pdfs.stacked(self.stackers[repeat]) if self.stackers else (pdfs.mass[0], pdfs.combined_flags)
             flags |= raised
             total += mass
-            medians.append(quantile_positions(mass, np.array([0.5]))[:, 0] * self.grid.width)
+            medians.append(quantiles(mass, np.array([0.5]))[:, 0] * self.grid.width)
         columns = {"id": np.arange(len(catalog)) if catalog.id is None else catalog.id, "in_training": in_training}
         if len(medians) > 1:
             spread = np.where(flags & Flag.NO_ESTIMATE.value, np.nan, np.std(medians, axis=0, ddof=1))

@@ -10,8 +10,7 @@ from ..core.grid import RedshiftGrid
 from ..core.pdfs import Flag, RedshiftPDFs
 from ..estimation.estimator import SUMMARY_COLUMNS
 from ..estimation.flags import pack_flags, shape_flags
-from ..evaluation.histograms import batches
-from ..kernels.summaries import summarise
+from ..kernels import resampling
 from .masses import normalise
 from .stacker import Stacker
 
@@ -66,17 +65,11 @@ class MemberPDFs:
         return mass, self.combined_flags | pack_flags({Flag.UNLIKE_TRAINING: unfamiliar})
 
 
-def summaries_of(mass: np.ndarray, grid: RedshiftGrid) -> dict[str, np.ndarray]:
-    with np.errstate(invalid="ignore"):  # a flat PDF has no peak
-        parts = [summarise(mass[rows], grid) for rows in batches(max(len(mass), 1), grid.n_bin)]
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
 def to_pdfs(mass: np.ndarray, grid: RedshiftGrid, *, flags: np.ndarray, **columns: np.ndarray) -> RedshiftPDFs:
     """With the network's own summaries and flags. `columns` include `id`."""
     failed = flags & Flag.NO_ESTIMATE.value != 0
     mass = normalise(np.where(failed[:, None], np.float32(1), mass))
-    density, summaries = mass / np.float32(grid.width), summaries_of(mass, grid)
+    density, summaries = mass / np.float32(grid.width), resampling.summaries(mass, grid.width)
     flags = flags | pack_flags(shape_flags(density, summaries, grid)) * ~failed
-    numbers = {name: np.where(failed, np.nan, summaries[name]).astype(np.float32) for name in SUMMARY_COLUMNS}
+    numbers = {name: np.where(failed, np.nan, summaries[name]) for name in SUMMARY_COLUMNS}
     return RedshiftPDFs(grid=grid, density=density, columns={"id": columns["id"], "flags": flags, **numbers, **columns})

@@ -10,11 +10,11 @@ from ..core.options.combine import CompareLearnersOptions, TrialOptions
 from ..evaluation.histograms import Histograms
 from ..evaluation.metrics import score_galaxies
 from ..evaluation.repeats import number_galaxies
+from ..kernels.resampling import summaries
 from .comparison import Comparison
 from .description import outline
 from .partitions import deal
 from .pools import TITLES
-from .results import summaries_of
 from .stacker import fit_stacker
 from .team import Training, team_pdfs
 
@@ -46,7 +46,7 @@ def _compare(
     for index in range(options.partitions):
         log.info("Partition %d of %d", index + 1, options.partitions)
         masses, redshift = partition(rng)
-        points = {name: summaries_of(mass, grid)[options.point] for name, mass in masses.items()}
+        points = {name: summaries(mass, grid.width)[options.point] for name, mass in masses.items()}
         # This baseline has no PDF of its own, so it is scored with that of the plain mean.
         points[_MEDIAN], masses[_MEDIAN] = np.median([points[name] for name in names], axis=0), masses[TITLES["mean"]]
         scores.append(

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.errors import SynthZError
 from ..core.grid import MAX_REDSHIFT
+from ..kernels.resampling import quantiles
 
 GRIDDED = ("hist", "interp", "packed_interp")  # the parameterisations that have bins of their own
 # PDFs without bins of their own get as many of these as they reach, so that all chunks share their first bins.
@@ -120,17 +121,6 @@ def ensemble_tables(ensemble: Any) -> dict[str, dict[str, np.ndarray]]:
     return {"meta": tables["meta"], "data": data, "ancil": ancil}
 
 
-def quantile_positions(mass: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """(n_obj, n_level) quantiles of (n_obj, n_bin) probabilities, in bins from the first edge; by bisection."""
-    cumulative, n_bin = mass.cumsum(axis=1), mass.shape[1]
-    holder = np.zeros((len(mass), levels.size), dtype=np.intp)
-    for step in 2 ** np.arange(n_bin.bit_length())[::-1]:
-        trial = np.minimum(holder + step, n_bin - 1)
-        holder = np.where(np.take_along_axis(cumulative, trial - 1, axis=1) < levels, trial, holder)
-    overshoot = np.take_along_axis(cumulative, holder, axis=1) - levels
-    return holder + 1 - overshoot / np.take_along_axis(mass, holder, axis=1)
-
-
 @dataclass(frozen=True, eq=False)
 class Histograms:
     edges: np.ndarray  # (n_bin + 1,)
@@ -197,7 +187,7 @@ class Histograms:
             return self.centres[self.density.argmax(axis=1)]
         if name == "zmean":
             return self.probability @ self.centres.astype(np.float32)
-        median = quantile_positions(self.probability, np.array([0.5]))[:, 0]
+        median = quantiles(self.probability, np.array([0.5]))[:, 0]
         return np.interp(median, np.arange(self.edges.size), self.edges)
 
     def integrals(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

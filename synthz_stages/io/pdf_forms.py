@@ -39,7 +39,7 @@ def store(pdfs: RedshiftPDFs, form: str) -> StoredPDFs:
         )
     elif form == "quant":
         meta = {"pdf_name": "quant", "quants": _LEVELS, "ensure_extent": False}
-        data = {"locs": quantiles(pdfs.density, pdfs.grid.width, _LEVELS.clip(_TAIL, 1 - _TAIL))}
+        data = {"locs": quantiles(pdfs.density, _LEVELS.clip(_TAIL, 1 - _TAIL), pdfs.grid.width)}
     elif form == "compact":
         points = np.linspace(0, pdfs.grid.z_max, COMPACT_POINTS)
         meta = {"pdf_name": "packed_interp", "xvals": points, "packing_type": _LOG_PACKING, "log_floor": _LOG_FLOOR}

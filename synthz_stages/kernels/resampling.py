@@ -1,9 +1,10 @@
-"""Histograms in other forms: their quantiles, or averages around even points from the first edge to the last."""
+"""Histograms in other forms: summaries, quantiles, or averages around even points from end to end."""
 
 import numpy as np
 
 from .base import to_host_float32
 from .cpu import instruction_sets, native_module
+from .interface import SUMMARIES
 
 
 def at_points(density: np.ndarray, n_point: int, instruction_set: str | None = None) -> np.ndarray:
@@ -12,8 +13,15 @@ def at_points(density: np.ndarray, n_point: int, instruction_set: str | None = N
     return values
 
 
-def quantiles(density: np.ndarray, bin_width: float, levels: np.ndarray) -> np.ndarray:
-    """(n_obj, n_level), strictly increasing, for increasing `levels` between 0 and 1."""
+def summaries(density: np.ndarray, bin_width: float, instruction_set: str | None = None) -> dict[str, np.ndarray]:
+    """SUMMARIES of rows that integrate or sum to 1."""
+    out = np.empty((len(density), len(SUMMARIES)), dtype=np.float32)
+    native_module().summaries(to_host_float32(density), instruction_set or instruction_sets()[0], bin_width, out)
+    return dict(zip(SUMMARIES, out.T, strict=True))
+
+
+def quantiles(density: np.ndarray, levels: np.ndarray, bin_width: float = 1.0) -> np.ndarray:
+    """(n_obj, n_level) from the first edge, strictly increasing, for increasing `levels` between 0 and 1."""
     places = np.empty((len(density), len(levels)), dtype=np.float32)
     native_module().quantiles(to_host_float32(density), bin_width, levels.tolist(), places)
     return places

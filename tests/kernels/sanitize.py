@@ -13,7 +13,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[2]
 COMPILER = os.environ.get("CXX", "c++")
 FLAGS = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer"
-TESTS = [f"tests/kernels/test_{name}.py" for name in ("cpu", "parity", "bad_input", "resampling")]
+TESTS = [f"tests/kernels/test_{name}.py" for name in ("cpu", "parity", "bad_input", "resampling", "trees")]
 MODULE_VARIABLE = "SYNTHZ_SANITIZED_MODULE"
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from synthz_stages.kernels.resampling import as_log_levels, at_points, quantiles
+from synthz_stages.core.grid import RedshiftGrid
+from synthz_stages.kernels.resampling import as_log_levels, at_points, quantiles, summaries
+from synthz_stages.kernels.summaries import summarise
 
 
 def cell_means(density, n_point):
@@ -32,9 +34,17 @@ def test_quantiles_invert_the_cdf(n_bin):
     density[:, 2::3] = 0
     density[:3] *= np.float32([[np.nan], [0], [7]])  # two bad rows, and one that is not normalised
     levels = np.array([1e-5, 0.02, 0.5, 0.7, 1 - 1e-5])
-    for row, found in zip(density[2:], quantiles(density, 0.25, levels)[2:], strict=True):
+    for row, found in zip(density[2:], quantiles(density, levels, 0.25)[2:], strict=True):
         cdf = np.r_[0, row.cumsum(dtype=float)]
         np.testing.assert_allclose(found, np.interp(levels * cdf[-1], cdf, 0.25 * np.arange(n_bin + 1)), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("n_obj", "n_bin"), [(0, 3), (1, 3), (17, 300), (33, 2001)])
+def test_summaries_are_the_reference_s(n_obj, n_bin, instruction_set):
+    mass, grid = np.random.default_rng(n_bin).dirichlet(np.full(n_bin, 0.3), n_obj), RedshiftGrid(3.0, n_bin)
+    found = summaries(mass, grid.width, instruction_set)
+    for name, expected in summarise(mass, grid).items():
+        np.testing.assert_allclose(found[name], expected, atol=2e-4, err_msg=name)
 
 
 def test_bad_rows_spoil_no_others_and_bad_sizes_are_refused(instruction_set):

@@ -1,0 +1,41 @@
+"""The compiled walk of decision trees, against one in plain Python."""
+
+import numpy as np
+import pytest
+
+from synthz_stages.kernels.trees import find_leaves
+
+
+def random_trees(n_node=60, n_feature=4):
+    rng, node = np.random.default_rng(0), np.arange(n_node)[:, None]
+    later = np.minimum(node + rng.integers(1, 9, (n_node, 2)), n_node - 1)
+    return {
+        "roots": np.array([0, 3, n_node - 1]),
+        "feature": rng.integers(n_feature, size=n_node),
+        "threshold": rng.integers(3, size=n_node).astype(np.float32),
+        "children": np.where(rng.random((n_node, 1)) < 0.15, node, later),
+    }
+
+
+def walk(row, node, feature, threshold, children, **_):
+    while (child := children[node, int(row[feature[node]] > threshold[node])]) != node:
+        node = child
+    return node
+
+
+@pytest.mark.parametrize("n_obj", [0, 1, 17, 530])
+def test_every_row_reaches_its_leaf(n_obj):
+    trees, rows = random_trees(), np.random.default_rng(1).integers(4, size=(n_obj, 4))  # often equal to a threshold
+    assert find_leaves(rows, **trees).tolist() == [
+        [walk(row, root, **trees) for root in trees["roots"]] for row in rows
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("roots", -1), ("roots", 60), ("feature", 4), ("children", 0), ("children", 60)]
+)
+def test_nodes_that_point_outside_or_back_are_refused(name, value):
+    trees = random_trees()
+    trees[name][:] = value
+    with pytest.raises(ValueError, match="a node points"):
+        find_leaves(np.zeros((2, 4)), **trees)
