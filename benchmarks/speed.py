@@ -8,6 +8,7 @@ python benchmarks/speed.py --features peers estimate --rows 100 100000 1000000
 import argparse
 import contextlib
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ from speed_inputs import DC2_BANDS
 from speed_runs import Usage, run
 
 Results = dict[tuple[str, str, int, int], Usage]  # by what, door, rows and bands
+_COMPARED, _ROUNDS = ("peers", "estimate", "parallel"), 3
 _QUIET_CORES = 1.8  # with less of the machine free, wall time says nothing of two threads
 
 
@@ -33,20 +35,29 @@ class BusyMachine(Exception):
     pass
 
 
+def _quicker(door: str, *runs: Usage) -> Usage:
+    return min(runs, key=lambda used: used.cpu_s if door == "function" else used.wall_s)
+
+
 def measure(features: list[str], sizes: Sizes) -> Results:
+    """Jobs that have a target take turns several times, since a machine's speed drifts by more than the margins."""
     results: Results = {}
-    print("| Job | Door | Bands | Rows | CPU s | Rows per CPU s | Peak MB |\n|---|---|--:|--:|--:|--:|--:|")
-    for feature in features:
+    for feature in features + [name for name in features if name in _COMPARED] * (_ROUNDS - 1):
         for what, rows, job, bands in FEATURES[feature](sizes):
-            if (key := (what, job.door, rows, bands)) in results:
-                continue
-            results[key] = used = run(job)
-            rate = f"{float(f'{rows / used.cpu_s:.3g}'):,.0f}" if rows else ""
-            cells = (what, job.door, bands, f"{rows:,}", f"{used.cpu_s:.3g}", rate, f"{used.peak_mb:,.0f}")
-            print("|", " | ".join(map(str, cells)), "|", flush=True)
+            key, used = (what, job.door, rows, bands), run(job)
+            results[key] = _quicker(job.door, used, results.get(key, used))
+            print(f"{what}, {job.door}, {bands} bands, {rows:,} rows: {used.cpu_s:.3g} s", file=sys.stderr)
             for path in Path().glob("output*"):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
     return results
+
+
+def print_jobs(results: Results) -> None:
+    print("| Job | Door | Bands | Rows | CPU s | Rows per CPU s | Peak MB |\n|---|---|--:|--:|--:|--:|--:|")
+    for (what, door, rows, bands), used in results.items():
+        rate = f"{float(f'{rows / used.cpu_s:.3g}'):,.0f}" if rows else ""
+        cells = (what, door, bands, f"{rows:,}", f"{used.cpu_s:.3g}", rate, f"{used.peak_mb:,.0f}")
+        print("|", " | ".join(map(str, cells)), "|")
 
 
 def targets(results: Results, sizes: Sizes) -> Iterator[Target]:
@@ -118,7 +129,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         (folder := arguments.folder or Path(scratch)).mkdir(exist_ok=True)
         with contextlib.chdir(folder):
-            print_targets(measure(features, sizes), sizes)
+            results = measure(features, sizes)
+    print_jobs(results)
+    print_targets(results, sizes)
 
 
 if __name__ == "__main__":

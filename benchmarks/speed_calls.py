@@ -87,7 +87,7 @@ def _peer_stage(code: str, role: str, **settings: Any) -> Any:
 
 
 def peer(code: str, training: str, catalog: str) -> Call:
-    """RAIL's defaults, which are DC2's, in RAIL's chunks. The peers change their input, so each call gets a copy."""
+    """RAIL's defaults, which are DC2's, on one chunk. The peers change their input, so each call gets a copy."""
     spectra, galaxies = ({name: column.astype(float) for name, column in read(p).items()} for p in (training, catalog))
     model = _peer_stage(code, "Informer").inform(spectra)
     return lambda: _peer_stage(code, "Estimator", model=model).estimate({k: v.copy() for k, v in galaxies.items()})

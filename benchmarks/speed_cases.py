@@ -40,9 +40,10 @@ class Case(NamedTuple):
 
 
 def peers(sizes: Sizes) -> Iterator[Case]:
-    for code in PEERS:
-        job = function("peer", code=code, training=inputs.spectra(PEER_SPECTRA), catalog=catalog(PEER_ROWS))
-        yield Case(code, PEER_ROWS, job)
+    """RAIL collects garbage after each chunk, which is half of GPz's time, so that also gets one large chunk."""
+    for code, rows in (("FlexZBoost", PEER_ROWS), ("GPz", sizes.usual), ("GPz", PEER_ROWS)):
+        job = function("peer", code=code, training=inputs.spectra(PEER_SPECTRA), catalog=catalog(rows))
+        yield Case(code, rows, job)
 
 
 def build(sizes: Sizes) -> Iterator[Case]:
@@ -55,7 +56,7 @@ def build(sizes: Sizes) -> Iterator[Case]:
 
 
 def simulate(sizes: Sizes) -> Iterator[Case]:
-    for bands, rows in (*((BANDS[0], rows) for rows in sizes.every), *((bands, sizes.usual) for bands in BANDS)):
+    for bands, rows in (*((BANDS[0], rows) for rows in sizes.every), *((bands, sizes.usual) for bands in BANDS[1:])):
         job = command("simulate", inputs.survey(bands), output="output.parquet", n_galaxies=rows)
         yield Case("simulate", rows, job, bands)
     yield Case("simulate", sizes.usual, function("simulate", survey=inputs.survey(5), rows=sizes.usual), 5)
