@@ -16,6 +16,7 @@ import numpy as np
 from ..core.errors import SynthZError
 from ..core.files import atomic_write, remove_abandoned
 from ..io.hdf5_file import Hdf5Columns, new_hdf5
+from ..io.page_cache import CacheRelease
 from ..io.pdf_file import versioned, write_header
 from ..io.pdf_forms import StoredPDFs
 from ..io.spool import spooled
@@ -67,18 +68,19 @@ def _place(chunks: Iterable[StoredPDFs], scratch: Path, layout: _Layout, row: in
     from mpi4py import MPI
 
     try:
-        file = MPI.File.Open(MPI.COMM_SELF, str(scratch), MPI.MODE_RDWR)
-        try:
+        with ExitStack() as stack:
+            release = CacheRelease(stack.enter_context(scratch.open("rb")).fileno())
+            file = MPI.File.Open(MPI.COMM_SELF, str(scratch), MPI.MODE_RDWR)
+            stack.callback(file.Close)
             for chunk in chunks:
                 for (group, name), (offset, dtype) in layout.items() if chunk.n_rows else ():
                     values = np.ascontiguousarray(getattr(chunk, group)[name])
                     check_same_type(name, dtype, values.dtype)
                     file.Write_at(offset + row * values[0].nbytes, values)
+                    release(values.nbytes)
                 row += chunk.n_rows
                 if rest := {name: column for name, column in chunk.ancil.items() if ("ancil", name) not in layout}:
                     yield rest
-        finally:
-            file.Close()
     except MPI.Exception as error:
         raise SynthZError(f"Cannot write in {scratch.parent}; it may be full, or not shared. {error}") from error
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,10 +12,10 @@ import numpy as np
 
 from ..core.errors import SynthZError
 from .formats.base import Chunk
+from .page_cache import CacheRelease
 from .stored import as_stored, check_same_type
 
 _COPY_ROWS = 2**18
-_CACHED_BYTES, _RELEASE_EVERY_BYTES = 2**29, 2**26
 
 
 @contextmanager
@@ -48,7 +47,7 @@ class Hdf5Columns:
 
     def __init__(self, group: Any, n_rows: int | None) -> None:
         self._group, self._n_rows, self._row = group, n_rows, 0
-        self._bytes_to_release = _CACHED_BYTES
+        self._release = CacheRelease(group.file.id.get_vfd_handle())
         self._datasets: dict[str, Any] = {}
 
     def _create(self, name: str | None, like: np.ndarray) -> Any:
@@ -85,13 +84,6 @@ class Hdf5Columns:
             _write_rows(self._datasets[name], self._row, column)
         self._row = stop
         self._release(sum(column.nbytes for column in chunk.values()))
-
-    def _release(self, n_bytes: int) -> None:
-        """Keep a large output out of Linux's page cache, which takes longer to grow than the PDFs take to make."""
-        self._bytes_to_release -= n_bytes
-        if self._bytes_to_release < 0 and sys.platform == "linux":
-            os.posix_fadvise(self._group.file.id.get_vfd_handle(), 0, 0, os.POSIX_FADV_DONTNEED)
-            self._bytes_to_release = _RELEASE_EVERY_BYTES
 
     def check_complete(self) -> None:
         if self._datasets and self._n_rows not in (None, self._row):
