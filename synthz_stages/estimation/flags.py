@@ -8,7 +8,7 @@ from ..core.catalog import Catalog, State
 from ..core.grid import RedshiftGrid
 from ..core.pdfs import Flag
 from ..core.units import mag_to_njy
-from ..kernels.interface import Binned
+from ..kernels.interface import QUANTILES, Binned
 from ..model.model import NOVELTY, Model
 
 _GOOD_SNR = 5.0
@@ -22,12 +22,16 @@ def _bands_per_row(condition: np.ndarray) -> np.ndarray:
 
 def shape_flags(density: np.ndarray, summaries: dict[str, np.ndarray], grid: RedshiftGrid) -> dict[Flag, np.ndarray]:
     """What the PDFs themselves show, whatever made them."""
-    top_bins = density[:, -max(1, round(_EDGE_SHARE * grid.n_bin)) :]
-    at_top = np.einsum("ij->i", top_bins) * grid.width  # `sum` is four times slower along a short axis
-    off_grid = summaries.get("p_above", 0) + summaries.get("p_below", 0)
+    n_top, at_edge = max(1, round(_EDGE_SHARE * grid.n_bin)), summaries["p_above"] + summaries["p_below"]
+    # The PDFs have left the cache, so only those are read whose top bins could hold enough.
+    tail = 1 - QUANTILES["z95_hi"]
+    rows = np.flatnonzero(
+        (summaries["z95_hi"] >= grid.z_max - n_top * grid.width) | (at_edge + tail > _EDGE_PROBABILITY)
+    )
+    at_edge[rows] += density[rows, -n_top:].sum(axis=1) * grid.width
     return {
         Flag.MULTI_PEAKED: summaries["second_peak"] > _SECOND_PEAK,
-        Flag.GRID_EDGE: at_top + off_grid > _EDGE_PROBABILITY,
+        Flag.GRID_EDGE: at_edge > _EDGE_PROBABILITY,
     }
 
 

@@ -1,5 +1,6 @@
 """What a table's columns mean: magnitudes or fluxes, sentinels, and ids."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -63,11 +64,11 @@ def as_ids(column: np.ndarray, name: str) -> np.ndarray:
     return as_text(column)
 
 
+@np.errstate(over="ignore")
 def is_any_of(values: np.ndarray, sentinels: Sequence[float]) -> np.ndarray:
     found = np.zeros(values.shape, dtype=bool)
-    with np.errstate(over="ignore"):
-        for sentinel in sentinels:
-            found |= np.isnan(values) if np.isnan(sentinel) else values == np.float32(sentinel)
+    for sentinel in sentinels:
+        found |= np.isnan(values) if math.isnan(sentinel) else values == np.float32(sentinel)
     return found
 
 
@@ -103,8 +104,9 @@ def to_fluxes(value: np.ndarray, error: np.ndarray, band: Band, form: CatalogFor
         sensible = _within(value, _MAG_RANGE) & (
             (error < _JUNK_MAG_ERROR) | (error_njy < faint_error_njy) | stated_limit
         )
-        limit_mag = np.where(_within(error[limit], _LIMIT_MAG_RANGE), error[limit], np.nan)
-        error_njy[limit] = mag_to_njy(limit_mag) * scale / form.limit_sigma
+        rows = np.flatnonzero(limit)
+        limit_mag = np.where(_within(error[rows], _LIMIT_MAG_RANGE), error[rows], np.nan)
+        error_njy[rows] = mag_to_njy(limit_mag) * scale / form.limit_sigma
     else:
         flux_njy, error_njy = value * scale, error * scale
         sensible = (abs(flux_njy) < _MAX_FLUX_NJY) & ~is_any_of(value, USUAL_SENTINELS)

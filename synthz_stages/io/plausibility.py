@@ -35,10 +35,11 @@ def look_like_magnitudes(value: np.ndarray, error: np.ndarray) -> bool:
 def repeated_values(value: np.ndarray) -> np.ndarray:
     """Values that recur far more often than a measurement would, however coarsely it was rounded."""
     distinct, counts = np.unique(value, return_counts=True)
-    if distinct.size < 3 * _FEWEST:
+    often = max(_FEWEST, value.size / 200)
+    if distinct.size < 3 * _FEWEST or counts.max() < often:
         return distinct[:0]
     nearby = np.lib.stride_tricks.sliding_window_view(np.pad(counts, 5, constant_values=1), 11)
-    return distinct[counts >= np.maximum(max(_FEWEST, value.size / 200), 20 * np.median(nearby, axis=1))]
+    return distinct[counts >= np.maximum(often, 20 * np.median(nearby, axis=1))]
 
 
 class _Sample:
@@ -56,9 +57,12 @@ class _Sample:
         usable = self._present & (error > 0) & np.isfinite(error) & ~is_any_of(value, USUAL_SENTINELS)
         usable &= (value != error) & ~(is_any_of(value, (0, 99)) & (self.unit == "mag"))
         self.value, self.error = value[usable], error[usable]
+        self._as_stated = Fluxes(*(column[usable] for column in self.all))
         self.sigma = self.error**-0.5 if self.form.errors_of(self.band) == "ivar" else self.error
 
     def read_as(self, unit: str) -> Fluxes:
+        if unit == self.unit:
+            return self._as_stated
         return to_fluxes(self.value, self.error, replace(self.band, unit=unit), self.form)
 
     def median_mag(self, unit: str) -> float:

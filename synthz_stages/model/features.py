@@ -9,6 +9,7 @@ from ..core.survey import Survey
 from ..kernels.interface import Inputs
 
 _ERROR_FLOOR = 0.01  # as a share of the flux: the model cannot use photometry that is more precise
+_VALUES_IN_CACHE = 2**15
 
 
 def _fill_missing(values: np.ndarray, missing: np.ndarray) -> None:
@@ -24,9 +25,12 @@ def _fill_missing(values: np.ndarray, missing: np.ndarray) -> None:
 
 
 def _side_by_side(*parts: np.ndarray) -> np.ndarray:
-    """In the kernel's type and order, where `hstack` would keep a catalogue's band-by-band order."""
-    shape = (len(parts[0]), sum(part.shape[1] for part in parts))
-    return np.concatenate(parts, axis=1, out=np.empty(shape, dtype=np.float32))
+    """In the kernel's type and order. A catalogue lies band by band, and is turned quickest a little at a time."""
+    joined = np.empty((len(parts[0]), sum(part.shape[1] for part in parts)), dtype=np.float32)
+    step = 1 + _VALUES_IN_CACHE // joined.shape[1]
+    for rows in (slice(start, start + step) for start in range(0, len(joined), step)):
+        joined[rows] = np.hstack([part[rows] for part in parts], dtype=np.float32)
+    return joined
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,9 +21,11 @@ from synthz_stages import SynthZError
 from synthz_stages.api.estimate import EstimateJob
 from synthz_stages.core.grid import RedshiftGrid
 from synthz_stages.core.pdfs import RedshiftPDFs
+from synthz_stages.estimation.flags import shape_flags
 from synthz_stages.io.pdf_file import read_provenance
 from synthz_stages.io.pdf_forms import store
 from synthz_stages.io.tables import open_table
+from synthz_stages.kernels.summaries import summarise
 
 FORMS = ["hist", "interp", "quant", "compact"]
 DATA = Path(__file__).parents[1] / "data"
@@ -73,7 +75,7 @@ def test_a_spike_keeps_its_probability_and_distinct_quantiles():
 
 def test_an_output_too_large_to_stay_cached_is_the_same(model, dc2, tmp_path, monkeypatch):
     for name in ("_CACHED_BYTES", "_RELEASE_EVERY_BYTES"):
-        monkeypatch.setattr(f"synthz_stages.io.hdf5_file.{name}", 10_000)
+        monkeypatch.setattr(f"synthz_stages.io.page_cache.{name}", 10_000)
     sz.estimate_to_file(model, dc2, tmp_path / "pz.hdf5", chunk_size=300)
     with h5py.File(tmp_path / "pz.hdf5") as file:
         assert_array_equal(file["data/pdfs"], sz.estimate(model, dc2).objdata["pdfs"])
@@ -231,3 +233,12 @@ def test_estimating_from_parquet_imports_no_heavy_library(model_path, dc2, tmp_p
 def test_kept_columns_never_replace_each_other(model, dc2):
     ancil = sz.estimate(model, dc2[:5].assign(flags=7, input_flags=8), keep="flags,input_flags").ancil
     assert (ancil["input_flags"][0], ancil["input_input_flags"][0]) == (7, 8)
+
+
+def test_the_grid_edge_flag_adds_the_top_bins_to_what_is_off_the_grid():
+    grid, at_top = RedshiftGrid(3.0, 300), np.array([0.0, 0.09, 0.11, 0.02, 0.02, 0.06, 0.0])
+    mass = np.zeros((at_top.size, grid.n_bin))
+    mass[:, 50], mass[:, -9] = 1 - at_top, at_top
+    off_grid = {"p_above": np.array([0, 0, 0, 0.07, 0.09, 0.03, 0]), "p_below": np.array([0, 0, 0, 0, 0, 0.03, 0.11])}
+    flagged = shape_flags(mass / grid.width, summarise(mass, grid) | off_grid, grid)[sz.Flag.GRID_EDGE]
+    assert flagged.tolist() == [False, False, True, False, True, True, True]
