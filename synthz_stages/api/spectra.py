@@ -18,7 +18,6 @@ from .table_checks import check_table
 log = logging.getLogger(__name__)
 
 FEWEST_SPECTRA = 10
-_FEWEST_DISTINCT = 3  # one for each fold
 
 
 def read_spectra(
@@ -49,6 +48,6 @@ def galaxies_of(catalog: Catalog) -> np.ndarray:
     """A number for each row, from 0, which is the same for all the listings of one galaxy."""
     assert catalog.redshift is not None
     galaxies = number_listed(catalog, catalog.redshift)
-    if (n_galaxy := galaxies.max() + 1) < _FEWEST_DISTINCT:
-        raise SynthZError(f"The {len(catalog):,} rows repeat only {n_galaxy} galaxies. Give more different ones.")
+    if n_repeat := len(catalog) - galaxies.max() - 1:
+        log.info("Rows that seem to repeat another's galaxy, and are held out with it: %s", f"{n_repeat:,}")
     return galaxies

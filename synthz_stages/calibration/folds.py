@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.catalog import Catalog
+from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
 from ..core.options.calibrate import CalibrateOptions
 from ..estimation.draws import Draws
@@ -45,6 +46,8 @@ class Folds:
         order = rng.permutation(len(catalog))  # so that any first rows are a fair sample
         catalog, galaxies = catalog[order], galaxies[order]
         once = np.sort(first_listings(galaxies))
+        if once.size < N_FOLD:
+            raise SynthZError(f"The {len(catalog):,} rows repeat only {once.size} galaxies. Give more different ones.")
         fold = (np.argsort(galaxies[once]) % N_FOLD)[galaxies]
         self.training = [catalog[fold != index] for index in range(N_FOLD)] + [catalog]
         # With each galaxy once, for all that has an uncertainty.

@@ -95,7 +95,8 @@ class ColourForest:
         """(n_obj, n_bin) probabilities, and flags."""
         brightness = _brightness(catalog, self.softening_njy)
         features = _colours(brightness, self.reference)
-        outside = (features != _ABSENT) & (features != features.clip(*self.limits))
+        was_seen = self.limits.any(axis=0)  # no tree splits on a colour that no training galaxy had
+        outside = was_seen & (features != _ABSENT) & (features != features.clip(*self.limits))
         mass = self.forest(features)
         if self.donors:
             mass = self._borrowing(self.donors, brightness, mass)

@@ -12,7 +12,7 @@ from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
 from .results import MemberPDFs
 
-_MOST_SHARED = 0.01  # of the galaxies; if more have another's hash, a new galaxy could have any
+_LEAST_DISTINCT = 0.6  # a galaxy that is listed with two redshifts, and so counted twice, has one hash
 _SHARE_OF_WIDTH, _LEAST_SHIFT = 0.1, 0.003  # how far another form of storage may move a PDF's mean
 
 
@@ -22,11 +22,14 @@ def _hashes(mass: np.ndarray) -> np.ndarray:
 
 
 def telling_hashes(mass: np.ndarray, galaxies: np.ndarray) -> np.ndarray:
-    """Hashes of the peaks of (n_member, n_obj, n_bin) PDFs, without those that several `galaxies` could share."""
-    distinct = np.unique(np.column_stack([_hashes(mass), galaxies.astype(np.uint64)]), axis=0)[:, 0]
-    hashes, counts = np.unique(distinct, return_counts=True)
-    # Good and Turing: a new galaxy takes a hash that was seen once as often as old ones share theirs in pairs.
-    return hashes[(counts == 1) & (2 * (counts == 2).sum() <= _MOST_SHARED * distinct.size)]
+    """Hashes of the peaks of (n_member, n_obj, n_bin) PDFs; none, if these are so coarse that any galaxy could match.
+
+    The heights of coarse PDFs recur at other redshifts, or many `galaxies` share a whole PDF.
+    """
+    hashes, n_height = np.unique(_hashes(mass)), np.unique(mass.max(axis=2), axis=1).shape[1]
+    return (
+        hashes if min(n_height / hashes.size, hashes.size / np.unique(galaxies).size) > _LEAST_DISTINCT else hashes[:0]
+    )
 
 
 def has_hash(mass: np.ndarray, hashes: np.ndarray) -> np.ndarray:

@@ -111,6 +111,12 @@ def _weights_by_method(losses: Losses, correct: np.ndarray) -> dict[str, np.ndar
     return weights
 
 
+def _error_of_mean(values: np.ndarray, objects: np.ndarray) -> float:
+    """The rows of one object err together."""
+    sums = np.bincount(np.unique(objects, return_inverse=True)[1], values - values.mean())
+    return float(sums.std(ddof=1) * np.sqrt(sums.size) / values.size)
+
+
 def choose(losses: Losses, correct: np.ndarray, objects: np.ndarray, method: str) -> Choice:
     """Score every method on objects that set none of its weights. `correct` (n_obj, n_member) marks the hits.
 
@@ -127,7 +133,7 @@ def choose(losses: Losses, correct: np.ndarray, objects: np.ndarray, method: str
         name: {
             "loss": float(by_object[name].mean()),
             "gain": float(gain.mean()),
-            "gain_error": float(gain.std(ddof=1) / np.sqrt(gain.size)),
+            "gain_error": _error_of_mean(gain, objects),
         }
         for name, gain in gains.items()
     }

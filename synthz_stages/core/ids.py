@@ -13,7 +13,8 @@ def match_ids(wanted: np.ndarray, offered: np.ndarray, labels: tuple[str, str]) 
         values, counts = np.unique(ids, return_counts=True)
         if values.size < ids.size:
             raise SynthZError(
-                f"The id {values[counts.argmax()]} appears {counts.max()} times in {label}; ids must be unique."
+                f"The id {values[counts.argmax()]} appears {counts.max()} times in {label}; ids must be unique. "
+                "Keep one row for each, or give the repeats ids of their own."
             )
     _, rows, partners = np.intersect1d(wanted, offered, assume_unique=True, return_indices=True)
     if not rows.size:

@@ -115,10 +115,10 @@ _CDFS: dict[str, Callable[[Arrays, Arrays], tuple[np.ndarray, np.ndarray]]] = {
 
 def ensemble_tables(ensemble: Any) -> dict[str, dict[str, np.ndarray]]:
     """An ensemble as its file would hold it, with the axis that qp drops from a single row."""
-    tables = ensemble.build_tables()
-    data = {name: np.reshape(values, (ensemble.npdf, -1)) for name, values in tables["data"].items()}
+    # Not by `build_tables`, which fails on a single packed row.
+    data = {name: np.reshape(values, (ensemble.npdf, -1)) for name, values in ensemble.objdata.items()}
     ancil = {name: np.atleast_1d(values) for name, values in (ensemble.ancil or {}).items()}
-    return {"meta": tables["meta"], "data": data, "ancil": ancil}
+    return {"meta": ensemble.metadata, "data": data, "ancil": ancil}
 
 
 @dataclass(frozen=True, eq=False)

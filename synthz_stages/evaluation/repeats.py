@@ -1,9 +1,10 @@
 """Telling which rows list one object twice, so that neither is held out from a learner that has the other.
 
-Each function gives every row the number of its object, counted in order of first appearance. No row is dropped, so
-taking two objects for one costs little.
+Each function gives every row the number of its object, counted in order of first appearance. Two objects may be
+taken for one, so every row is still learned from.
 """
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from scipy import sparse
 
 from ..core.catalog import Catalog
 
-_MOST_LISTINGS = 8  # a value that more rows share is a coarse one
+_FEW = 8  # a value that more rows share is a coarse one
+_NEIGHBOURS, _MOST_LISTINGS, _BATCH = 32, 128, 10_000
 _SAME_REDSHIFT = 1e-3  # of 1 + z; two spectra of a galaxy agree better
+_SHELLS = np.array([0, 1e-6, 1e-5, 3e-5, 1e-4, 2e-4, 4e-4])  # of how well they do, in a given catalogue
 _MOST_DIMENSIONS = 8  # in many more, a tree finds neighbours no faster than comparing every pair
 
 
@@ -24,37 +27,66 @@ def _numbered(labels: np.ndarray) -> np.ndarray:
 def _first_of_few(values: np.ndarray) -> np.ndarray:
     """For each row, the first with its value; itself if many have it."""
     _, first, inverse, counts = np.unique(values, return_index=True, return_inverse=True, return_counts=True)
-    return np.where(counts[inverse] <= _MOST_LISTINGS, first[inverse], np.arange(values.size))
+    return np.where(counts[inverse] <= _FEW, first[inverse], np.arange(values.size))
 
 
-def _ties_exceed_chance(redshift: np.ndarray) -> bool:
-    """Rounding makes half as many pairs of equal redshifts as of redshifts that are one step apart."""
-    values, counts = np.unique(redshift, return_counts=True)
-    gaps = np.diff(values)
-    one_step_apart = (counts[1:] * counts[:-1])[gaps < 1.5 * gaps.min(initial=np.inf)].sum()
-    return bool((counts * (counts - 1) // 2).sum() > one_step_apart)
+def _rounding(redshift: np.ndarray) -> np.ndarray:
+    """The step to which each was rounded, or 0. Float32's own rounding is no further digit."""
+    steps = [(abs(redshift - redshift.round(places)) <= 2e-7 * redshift) * 10.0**-places for places in range(1, 7)]
+    return np.max(steps, axis=0)
+
+
+def _apart(redshift: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    return abs(redshift[pairs[1]] - redshift[pairs[0]]) / (1 + redshift[pairs[0]])
+
+
+def _links(features: np.ndarray, redshift: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """(2, n_link) pairs of rows: those that are surely one galaxy, and neighbours at about the same redshift."""
+    from scipy.spatial import KDTree
+
+    tree = KDTree(features)
+    for rows in np.array_split(np.arange(redshift.size), 1 + redshift.size // _BATCH):
+        for n_near in (_NEIGHBOURS, _MOST_LISTINGS + 1):
+            distance, neighbour = tree.query(features[rows], 1 + np.arange(min(n_near, redshift.size)), eps=0.5)
+            pairs = np.stack(np.broadcast_arrays(rows[:, None], neighbour))
+            agreeing = np.logical_and.accumulate(_apart(redshift, pairs) <= _SAME_REDSHIFT, axis=1)
+            # Listings stand apart together, as a cluster's galaxies do not: the next row is twice as far.
+            before_gap = agreeing[:, :-1] & (distance[:, :-1] < distance[:, 1:] / 2)
+            reach = np.where(before_gap, distance[:, :-1], 0).max(axis=1, keepdims=True)
+            near = (_apart(redshift, pairs) < 3 * _SAME_REDSHIFT) & (pairs[0] != pairs[1]) & (n_near == _NEIGHBOURS)
+            yield pairs[:, (distance <= reach) & before_gap.any(axis=1, keepdims=True)], pairs[:, near]
+            rows = rows[agreeing[:, -1]]
+
+
+def _beyond_chance(neighbours: np.ndarray, redshift: np.ndarray) -> np.ndarray:
+    """The pairs whose redshifts agree so well that most such pairs must be two spectra of one galaxy."""
+    unrounded = redshift + _rounding(redshift) * np.random.default_rng(0).uniform(-0.5, 0.5, redshift.size)
+    apart = _apart(unrounded, neighbours)
+    per_unit = (1 + np.count_nonzero((apart > _SAME_REDSHIFT) & (apart < 2 * _SAME_REDSHIFT))) / _SAME_REDSHIFT
+    found, chance = np.histogram(apart, _SHELLS)[0], per_unit * np.diff(_SHELLS)
+    return neighbours[:, apart < _SHELLS[1:][found > 2 * chance + 6 * np.sqrt(chance + 1)].max(initial=0)]
+
+
+def _joined(links: Sequence[np.ndarray], n_obj: int) -> np.ndarray:
+    from scipy.sparse.csgraph import connected_components
+
+    first, second = np.hstack(links)
+    return connected_components(sparse.coo_array((np.ones(first.size), (first, second)), (n_obj, n_obj)), False)[1]
 
 
 def number_galaxies(features: np.ndarray, redshift: np.ndarray) -> np.ndarray:
-    """Rows are one galaxy if their redshifts agree, and their (n_obj, n_feature) features are twice as near as those
-    of any row at another redshift. Where rounding cannot explain equal redshifts, those alone are enough.
+    """Rows are one galaxy if their redshifts agree, and their (n_obj, n_feature) features are twice as near as any
+    other row's; or if they are neighbours whose redshifts agree better than chance explains.
     """
-    from scipy.sparse.csgraph import connected_components
-    from scipy.spatial import KDTree
-
     if (rows := np.arange(redshift.size)).size < 2:
         return rows
     if features.shape[1] > _MOST_DIMENSIONS:
         features = features @ np.linalg.eigh(np.cov(features.T)).eigenvectors[:, -_MOST_DIMENSIONS:]
-    distance, neighbour = KDTree(features).query(features, 1 + np.arange(min(_MOST_LISTINGS + 1, rows.size)), eps=0.1)
-    elsewhere = abs(redshift[neighbour] - redshift[:, None]) > _SAME_REDSHIFT * (1 + redshift[:, None])
-    to_stranger = distance[rows, elsewhere.argmax(axis=1)] * elsewhere.any(axis=1)
-    partners = np.where(distance < to_stranger[:, None] / 2, neighbour, rows[:, None])
-    if _ties_exceed_chance(redshift):
-        equal = redshift[neighbour] == redshift[:, None]  # which finds galaxies that have many listings too
-        partners = np.column_stack([np.where(equal, neighbour, partners), _first_of_few(redshift)])
-    links = (np.ones(partners.size), (rows.repeat(partners.shape[1]), partners.ravel()))
-    return _numbered(connected_components(sparse.coo_array(links, (rows.size,) * 2), directed=False)[1])
+    sure, neighbours = zip(*_links(features, redshift), strict=True)
+    same_spectrum = np.stack([rows, _first_of_few(redshift)])[:, _rounding(redshift) == 0]
+    loose = _joined([*sure, _beyond_chance(np.hstack(neighbours), redshift), same_spectrum], rows.size)
+    is_cluster = np.bincount(loose)[loose] > min(_NEIGHBOURS, rows.size // 10)  # whose members were given its redshift
+    return _numbered(np.where(is_cluster, rows.size + _joined(sure, rows.size), loose))
 
 
 def number_listed(catalog: Catalog, redshift: np.ndarray) -> np.ndarray:
@@ -70,10 +102,15 @@ def first_listings(objects: np.ndarray) -> np.ndarray:
 
 def number_objects(features: Any, labels: np.ndarray) -> np.ndarray:
     """A few rows are one object if their features, of any type, are equal and no row of another class has them too."""
+    import joblib
     import pandas as pd
 
     if sparse.issparse(features):
         features = features @ np.random.default_rng(0).random(features.shape[1])
-    table = pd.DataFrame(np.asarray(features, dtype=object).reshape(labels.size, -1)).infer_objects()
-    first = _first_of_few(pd.util.hash_pandas_object(table, index=False, categorize=False).to_numpy())
+    values = np.asarray(features, dtype=None if hasattr(features, "shape") else object).reshape(labels.size, -1)
+    if values.dtype == object:  # of any kind, such as a light curve in each cell
+        hashes = np.array([joblib.hash(row.tolist()) for row in values])
+    else:
+        hashes = pd.util.hash_pandas_object(pd.DataFrame(values), index=False).to_numpy()
+    first = _first_of_few(hashes)
     return _numbered(np.where(np.isin(first, first[labels != labels[first]]), np.arange(labels.size), first))

@@ -215,6 +215,11 @@ def test_a_band_that_training_hardly_lacked_may_be_missing(model, dc2, n_lacking
     assert stack["cde_loss"] < min(forest["cde_loss"], network["cde_loss"])
 
 
+def test_a_band_that_training_never_had_does_not_make_galaxies_unlike_it(model, dc2):
+    learners = sz.train_learners(dc2[:1000].assign(mag_u_lsst=np.nan), survey=model.survey, members="forest", trees=5)
+    assert np.mean(sz.apply_learners(learners, dc2[1000:]).ancil["flags"] & sz.Flag.UNLIKE_TRAINING > 0) < 0.05
+
+
 def test_a_forest_out_of_its_depth_does_not_hold_far_galaxies_back(model, dc2):
     near, far = dc2[dc2["redshift"] < 0.8], dc2[dc2["redshift"].between(1.2, 1.6)]
     learners = sz.train_learners(near, model=model, members="forest,network", network="unchanged", trees=15, folds=2)

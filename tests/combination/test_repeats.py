@@ -22,13 +22,23 @@ def twice(galaxies, *, noise=0.0, second_spectrum=0.0):
     )
 
 
-@pytest.mark.parametrize("how", [{}, {"noise": 0.2}, {"second_spectrum": 1e-4}])
+@pytest.mark.parametrize(
+    "how", [{}, {"noise": 0.2}, {"second_spectrum": 1e-4}, {"noise": 0.2, "second_spectrum": 1e-4}]
+)
 def test_a_stack_of_repeats_scores_as_it_says(known, new, how):
     listed = twice(known[:400], **how)
     stack = sz.fit_stack(listed.members(), listed.truth, trees=20)
     found = scores(sz.apply_stack(stack, new.members()), new.redshift)["cde_loss"]
     assert found < -8
     assert found == pytest.approx(stack.provenance["held_out"][stack.method]["loss"], rel=0.15)
+
+
+def test_repeats_do_not_shrink_the_error_of_a_gain(known):
+    once, repeated = (
+        sz.fit_stack(rows.members(), rows.truth, method="pool").provenance["held_out"]["mean"]["gain_error"]
+        for rows in (known[:400], twice(known[:400]))
+    )
+    assert repeated == pytest.approx(once, rel=0.05)
 
 
 def test_a_comparison_keeps_repeats_on_one_side(known):
@@ -43,6 +53,43 @@ def test_galaxies_whose_pdfs_and_rounded_redshifts_coincide_are_still_distinct(k
     assert number_galaxies(centre[:, None], redshift).max() > 0.99 * redshift.size
     stack = sz.fit_stack([gaussians(centre, 1e-4, known.ids)], known.truth | {"z_spec": redshift}, method="pool")
     assert stack.provenance["galaxies"] == redshift.size
+
+
+@pytest.mark.parametrize(("listings", "noise", "decimals"), [(9, 0, 3), (10, 1e-3, 8), (100, 1e-3, 8)])
+def test_galaxies_with_many_listings_are_found(listings, noise, decimals):
+    rng, galaxy = np.random.default_rng(0), np.tile(np.arange(50), listings)
+    features = rng.normal(size=(50, 5))[galaxy] + rng.normal(0, noise, (galaxy.size, 5))
+    redshift = (rng.random(50)[galaxy] + rng.normal(0, noise / 10, galaxy.size)).round(decimals)
+    found = number_galaxies(features, redshift)
+    assert (found == found[galaxy]).all() and found.max() >= 47
+
+
+@pytest.mark.parametrize("kind", ["mixed rounding", "ten clusters", "one cluster"])
+def test_galaxies_that_only_share_a_redshift_are_distinct(dc2, kind):
+    redshift = dc2["redshift"].to_numpy(float)
+    redshift = {
+        "mixed rounding": np.r_[redshift[:1], redshift[1:1000].round(4), redshift[1000:].round(3)],
+        "ten clusters": np.minimum(redshift // 0.2, 9) * 0.2 + 0.1234567,
+        "one cluster": np.full(redshift.size, 0.2345),
+    }[kind]
+    found = number_galaxies(dc2.filter(regex="^mag_[grizy]_").clip(upper=30).to_numpy(), redshift)
+    assert found.max() > 0.85 * redshift.size and np.bincount(found).max() <= 32
+
+
+def test_a_few_galaxies_with_two_redshifts_leave_the_others_known_under_any_id(known):
+    listed = twice(known[:300])[:310]
+    listed.redshift[300:] += 0.1
+    stack = sz.fit_stack(listed.members(), listed.truth, method="pool")
+    assert (
+        sz.apply_stack(stack, Galaxies(10**6 + listed.ids, listed.redshift, listed.noise).members())
+        .ancil["in_training"]
+        .all()
+    )
+
+
+def test_features_may_hold_an_array_in_each_cell():
+    curves = pd.Series([np.arange(3), np.arange(5), np.arange(3), np.arange(3) + 1])
+    assert number_objects(curves, np.zeros(4)).tolist() == [0, 1, 0, 2]
 
 
 def test_repeats_are_found_among_many_features():

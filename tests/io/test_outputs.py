@@ -58,6 +58,12 @@ def test_an_ensemble_in_memory_is_the_one_that_qp_reads_and_normalises(model, dc
     assert abs(found.cdf(redshift) - expected.cdf(redshift)).max() < 1e-5
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_an_ensemble_of_one_row_can_be_scored(model, dc2, form):
+    alone, among = (sz.evaluate(sz.estimate(model, dc2[:n], pdf=form), dc2).scores for n in (1, 2))
+    assert alone.pit == pytest.approx(among.pit[:1], abs=1e-5)
+
+
 def test_quantiles_increase_and_agree_with_the_summaries(model, dc2):
     pdfs = sz.estimate(model, dc2[:300], pdf="quant")
     locs, levels = pdfs.objdata["locs"], pdfs.metadata["quants"].ravel()
