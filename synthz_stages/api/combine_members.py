@@ -14,7 +14,7 @@ from ..combination.identity import Member
 from ..combination.results import MemberPDFs
 from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
-from ..core.ids import match_ids
+from ..core.ids import comparable, match_ids
 from ..core.options.combine import MAX_MEMBERS
 from ..core.pdfs import Flag
 from ..evaluation.histograms import Histograms
@@ -92,7 +92,7 @@ def _check_one_order(sources: Sequence[PDFSource]) -> None:
         if not all(one.dtype.kind in "iu" and one.max() <= sources[0].n_rows for one in ids.values()):
             ids = {label: one for label, one in ids.items() if not _count_from(one, start)}
         for (label, own), (other_label, other) in pairwise(ids.items()):
-            differ = own != other if own.dtype.kind == other.dtype.kind else own.astype(str) != other.astype(str)
+            differ = np.not_equal(*comparable(own, other))
             if differ.any() and not (_count_from(own, start) and _count_from(other, start)):
                 row = differ.argmax()
                 raise SynthZError(

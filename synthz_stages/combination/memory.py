@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
+from ..core.ids import comparable
 from .results import MemberPDFs
 
 _LEAST_DISTINCT = 0.6  # a galaxy that is listed with two redshifts, and so counted twice, has one hash
@@ -27,9 +28,8 @@ def telling_hashes(mass: np.ndarray, galaxies: np.ndarray) -> np.ndarray:
     The heights of coarse PDFs recur at other redshifts, or many `galaxies` share a whole PDF.
     """
     hashes, n_height = np.unique(_hashes(mass)), np.unique(mass.max(axis=2), axis=1).shape[1]
-    return (
-        hashes if min(n_height / hashes.size, hashes.size / np.unique(galaxies).size) > _LEAST_DISTINCT else hashes[:0]
-    )
+    distinct_share = min(n_height / hashes.size, hashes.size / np.unique(galaxies).size)
+    return hashes if distinct_share > _LEAST_DISTINCT else hashes[:0]
 
 
 def has_hash(mass: np.ndarray, hashes: np.ndarray) -> np.ndarray:
@@ -59,10 +59,8 @@ class Roll:
 
     def places(self, ids: np.ndarray) -> np.ndarray:
         """Of `ids` in the roll, or -1."""
-        own, order = self.ids, np.arange(self.ids.size)
-        if own.dtype.kind != ids.dtype.kind:  # as text, since a common number type could round them
-            own, ids = own.astype(str), ids.astype(str)
-            order = np.argsort(own)
+        own, ids = comparable(self.ids, ids)
+        order = np.arange(own.size) if own is self.ids else np.argsort(own)
         places = order.take(np.searchsorted(own[order], ids), mode="clip")
         return np.where(own[places] == ids, places, -1)
 

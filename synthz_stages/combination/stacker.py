@@ -125,9 +125,9 @@ def fit_stacker(
     mass: np.ndarray, redshift: np.ndarray, grid: RedshiftGrid, *, method: str, n_tree: int, seed: int
 ) -> StackFit:
     """`mass` (n_member, n_obj, n_bin) must come from members that never saw `redshift`, which is on the grid."""
-    galaxies = number_galaxies(outline(mass), redshift)
     if redshift.size < FEWEST_GALAXIES:
         raise SynthZError(f"A stacker would have {redshift.size} galaxies to learn from; it needs {FEWEST_GALAXIES}.")
+    galaxies = number_galaxies(outline(mass), redshift)
     if (n_galaxy := np.unique(galaxies).size) < FEWEST_GALAXIES // 2:
         raise SynthZError(f"The {redshift.size:,} rows repeat only {n_galaxy} galaxies, too few for a stacker.")
     powers, forests = np.ones(len(mass)), None

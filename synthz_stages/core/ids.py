@@ -5,10 +5,14 @@ import numpy as np
 from .errors import SynthZError
 
 
+def comparable(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ids of different kinds as text, since a common number type could round them."""
+    return (one, other) if one.dtype.kind == other.dtype.kind else (one.astype(str), other.astype(str))
+
+
 def match_ids(wanted: np.ndarray, offered: np.ndarray, labels: tuple[str, str]) -> tuple[np.ndarray, np.ndarray]:
     """The rows of `wanted` that `offered` has too, in order, and their rows in `offered`."""
-    if wanted.dtype.kind != offered.dtype.kind:  # as text, since a common number type could round them
-        wanted, offered = wanted.astype(str), offered.astype(str)
+    wanted, offered = comparable(wanted, offered)
     for ids, label in zip((wanted, offered), labels, strict=True):
         values, counts = np.unique(ids, return_counts=True)
         if values.size < ids.size:

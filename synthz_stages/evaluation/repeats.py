@@ -49,11 +49,12 @@ def _links(features: np.ndarray, redshift: np.ndarray) -> Iterator[tuple[np.ndar
         for n_near in (_NEIGHBOURS, _MOST_LISTINGS + 1):
             distance, neighbour = tree.query(features[rows], 1 + np.arange(min(n_near, redshift.size)), eps=0.5)
             pairs = np.stack(np.broadcast_arrays(rows[:, None], neighbour))
-            agreeing = np.logical_and.accumulate(_apart(redshift, pairs) <= _SAME_REDSHIFT, axis=1)
+            apart = _apart(redshift, pairs)
+            agreeing = np.logical_and.accumulate(apart <= _SAME_REDSHIFT, axis=1)
             # Listings stand apart together, as a cluster's galaxies do not: the next row is twice as far.
             before_gap = agreeing[:, :-1] & (distance[:, :-1] < distance[:, 1:] / 2)
             reach = np.where(before_gap, distance[:, :-1], 0).max(axis=1, keepdims=True)
-            near = (_apart(redshift, pairs) < 3 * _SAME_REDSHIFT) & (pairs[0] != pairs[1]) & (n_near == _NEIGHBOURS)
+            near = (apart < 3 * _SAME_REDSHIFT) & (pairs[0] != pairs[1]) & (n_near == _NEIGHBOURS)
             yield pairs[:, (distance <= reach) & before_gap.any(axis=1, keepdims=True)], pairs[:, near]
             rows = rows[agreeing[:, -1]]
 
