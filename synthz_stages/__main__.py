@@ -6,7 +6,7 @@ import sys
 from .core.errors import SynthZError
 
 if __name__ == "__main__":
-    # Searching RAIL's many modules for garbage, as they load and at exit, is a quarter of a stage's start-up.
+    # Searching RAIL's many modules for garbage, as they load and at exit, is over a third of a stage's start-up.
     gc.disable()
     from .stages import SynthZEstimator
 
