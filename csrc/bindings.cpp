@@ -18,7 +18,7 @@ namespace {
 
 using Array = py::array_t<float, py::array::c_style>;
 using Indices = py::array_t<int32_t, py::array::c_style>;
-using OptionalArray = std::optional<Array>;
+using Strided = py::array_t<float, 0>;
 
 constexpr py::ssize_t kAny = -1;
 constexpr py::ssize_t kMaxLength = 1 << 20;  // of a layer or a grid, so that the kernel's offsets fit an int
@@ -38,6 +38,12 @@ template <class Typed>
 auto* writable(Typed& array, const char* name, std::initializer_list<py::ssize_t> shape) {
   readable(array, name, shape);
   return array.mutable_data();
+}
+
+template <class Float>
+Matrix<Float> matrix_at(Float* first, const Strided& array) {
+  constexpr py::ssize_t kBytes = sizeof(float);
+  return {first, array.strides(0) / kBytes, array.strides(1) / kBytes};
 }
 
 int length_of(const py::array& array, int axis) {
@@ -65,20 +71,20 @@ std::unique_ptr<Engine> make_engine(const std::vector<Array>& weights, const std
   return std::make_unique<Engine>(layers, description, instruction_set);
 }
 
-using Inputs = std::tuple<Array, OptionalArray, OptionalArray>;
+using Inputs = std::tuple<Strided, std::optional<Strided>, std::optional<Strided>>;
 
 Job job_for(const Engine& engine, Result result, const Inputs& inputs) {
   const auto& [centre, scale, deviates] = inputs;
   const int n_in = engine.network().sizes[0];
   Job job{};
   job.result = result;
-  job.centre = readable(centre, "centre", {kAny, n_in});
+  job.centre = matrix_at(readable(centre, "centre", {kAny, n_in}), centre);
   job.n_obj = centre.shape(0);
   job.n_draw = 1;
   if (deviates) {
     if (!scale) throw py::value_error("deviates need a scale");
-    job.scale = readable(*scale, "scale", {centre.shape(0), n_in});
-    job.deviates = readable(*deviates, "deviates", {kAny, n_in});
+    job.scale = matrix_at(readable(*scale, "scale", {centre.shape(0), n_in}), *scale);
+    job.deviates = matrix_at(readable(*deviates, "deviates", {kAny, n_in}), *deviates);
     job.n_draw = deviates->shape(0);
     if (job.n_draw == 0) throw py::value_error("deviates is empty");
   }
@@ -102,13 +108,13 @@ void mixtures(const Engine& engine, const Inputs& inputs, int threads, Array wei
 }
 
 void binned(const Engine& engine, const Inputs& inputs, int threads, float z_max, Array density,
-            Array summaries, Array extra) {
+            Strided summaries, Array extra) {
   Job job = job_for(engine, Result::kBinned, inputs);
   const py::ssize_t n_obj = job.n_obj;
   job.density = writable(density, "density", {n_obj, kAny});
   job.n_bin = length_of(density, 1);
   job.z_max = z_max;
-  job.summaries = writable(summaries, "summaries", {n_obj, kSummariesPerRow});
+  job.summaries = matrix_at(writable(summaries, "summaries", {n_obj, kSummariesPerRow}), summaries);
   job.extra = writable(extra, "extra", {n_obj, engine.network().n_extra});
   run_without_gil(engine, job, threads);
 }

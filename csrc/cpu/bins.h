@@ -122,8 +122,7 @@ class BinnedRows {
       const Floats factor =
           summarise(transposed_, job_.n_bin, job_.z_max / job_.n_bin, job_.n_draw, summaries);
       for (int lane = 0, row = group * kLanes; lane < kLanes && row < n_row_; ++lane, ++row) {
-        for (int s = 0; s < kSummaries; ++s)
-          job_.summaries[(first_row_ + row) * kSummaries + s] = summaries[s][lane];
+        for (int s = 0; s < kSummaries; ++s) cell(job_.summaries, first_row_ + row, s) = summaries[s][lane];
         write_density(row, splat<Floats>(factor[lane]));
       }
     }

@@ -28,15 +28,23 @@ struct PackedNetwork {
 
 enum class Result { kMixtures, kBinned, kLogDensity };
 
-// Arrays are C-contiguous, shaped as in synthz_stages/kernels/interface.py. Those that `result` does not use
-// are null.
+// A matrix in any layout. Catalogues lie column by column, and turning them would cost a tenth of the
+// network.
+template <class Float>
+struct Matrix {
+  Float* first;
+  ptrdiff_t row_step, column_step;
+};
+
+// Arrays are shaped as in synthz_stages/kernels/interface.py, and plain pointers are C-contiguous. Those that
+// `result` does not use are null.
 struct Job {
   Result result;
   size_t n_obj;
   size_t n_draw;
-  const float* centre;
-  const float* scale;     // null in one pass
-  const float* deviates;  // likewise
+  Matrix<const float> centre;
+  Matrix<const float> scale;     // null in one pass
+  Matrix<const float> deviates;  // likewise
   const float* redshift;
   int n_bin;
   float z_max;
@@ -45,7 +53,7 @@ struct Job {
   float* sigma;
   float* extra;
   float* density;
-  float* summaries;  // (n_obj, kSummariesPerRow)
+  Matrix<float> summaries;  // (n_obj, kSummariesPerRow)
   float* log_density;
 };
 

@@ -47,6 +47,11 @@ __attribute__((noinline)) const float* dense_layer(const float* parameters, int 
   return parameters;
 }
 
+template <class Float>
+SYNTHZ_INLINE Float& cell(const Matrix<Float>& matrix, ptrdiff_t row, ptrdiff_t column) {
+  return matrix.first[row * matrix.row_step + column * matrix.column_step];
+}
+
 // Counts through the draws of each row in turn.
 struct Pass {
   size_t row, draw;
@@ -80,24 +85,23 @@ class Tile {
   static_assert(kLanes % kPanel == 0, "rounding up to whole vectors must also cover whole panels");
   static size_t buffer_vectors(const PackedNetwork& network) { return vectors_for(network.widest) * kTile; }
 
-  // Forms kLanes passes row by row in the spare buffer, then turns them so that each has a lane.
   void load_inputs(const Job& job, Pass pass, int n_pass) {
-    const int n_in = network_.sizes[0], stride = vectors_for(n_in);
-    for (int v = 0; v < kVectors; ++v) {
-      for (int lane = 0; lane < kLanes; ++lane) {
-        for (int i = 0; i < n_in; i += kLanes) {
-          const size_t at = pass.row * n_in + i;
-          Floats input = load_up_to(job.centre + at, n_in - i);
-          if (job.deviates) {
-            const Floats deviate = load_up_to(job.deviates + pass.draw * n_in + i, n_in - i);
-            input += load_up_to(job.scale + at, n_in - i) * deviate;
-          }
-          spare_[lane * stride + i / kLanes] = input;
-        }
-        if (--n_pass > 0) pass.advance(job.n_draw);  // lanes left over repeat the last pass
+    const int n_in = network_.sizes[0];
+    if (!job.deviates.first && job.centre.row_step == 1 && n_pass == kTile) {
+      for (int i = 0; i < n_in; ++i) {
+        const float* const column = &cell(job.centre, pass.row, i);
+        __builtin_memcpy(current_ + i * kVectors, column, kTile * sizeof(float));
+        for (int v = 0; v < kVectors; ++v) prefetch(column, kTile + v * kLanes);
       }
-      for (int i = 0; i < stride; ++i)
-        transpose(spare_ + i, stride, current_ + i * kLanes * kVectors + v, kVectors);
+      return;
+    }
+    for (int lane = 0; lane < kTile; ++lane) {
+      for (int i = 0; i < n_in; ++i) {
+        float input = cell(job.centre, pass.row, i);
+        if (job.deviates.first) input += cell(job.scale, pass.row, i) * cell(job.deviates, pass.draw, i);
+        lanes_of(current_)[i * kTile + lane] = input;
+      }
+      if (--n_pass > 0) pass.advance(job.n_draw);  // lanes left over repeat the last pass
     }
   }
 

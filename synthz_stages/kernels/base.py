@@ -1,6 +1,7 @@
 """What the backends have in common: checking the inputs and allocating the results."""
 
 from abc import ABC, abstractmethod
+from typing import Literal
 
 import numpy as np
 
@@ -10,12 +11,12 @@ from ..core.network import Network
 from .interface import SUMMARIES, Binned, Inputs, Mixtures
 
 
-def to_host_float32(array: np.ndarray) -> np.ndarray:
-    """A contiguous float32 NumPy array, copied only if need be. Values too large for it become infinite."""
+def to_host_float32(array: np.ndarray, order: Literal["C", "K"] = "C") -> np.ndarray:
+    """A float32 NumPy array, copied only if need be. Values too large for it become infinite."""
     if hasattr(array, "__cuda_array_interface__"):
         array = array.get()  # type: ignore[attr-defined]
     with np.errstate(over="ignore"):
-        converted = np.asarray(array, dtype=np.float32, order="C")
+        converted = np.asarray(array, dtype=np.float32, order=order)
     return converted if converted.flags.aligned else converted.copy()
 
 
@@ -43,7 +44,7 @@ class BaseKernel(ABC):
         density = _empty(*shape) if out is None else out
         if not (density.shape == shape and density.dtype == np.float32 and density.flags.carray):
             raise SynthZError(f"`out` must be a writable, C-contiguous float32 array of shape {shape}.")
-        summaries = _empty(inputs.n_obj, len(SUMMARIES))
+        summaries = _empty(len(SUMMARIES), inputs.n_obj).T  # each will be read by itself
         extra = _empty(inputs.n_obj, self.network.n_extra)
         self._fill_binned(inputs, grid, (density, summaries, extra))
         return Binned(density, dict(zip(SUMMARIES, summaries.T, strict=True)), extra)
@@ -57,7 +58,7 @@ class BaseKernel(ABC):
         return out
 
     def _convert(self, array: np.ndarray) -> np.ndarray:
-        return to_host_float32(array)
+        return to_host_float32(array, "K" if np.ndim(array) == 2 else "C")
 
     @abstractmethod
     def _fill_mixtures(self, inputs: Inputs, out: tuple[np.ndarray, ...]) -> None:

@@ -9,11 +9,12 @@ from ..core.survey import Survey
 from ..kernels.interface import Inputs
 
 _ERROR_FLOOR = 0.01  # as a share of the flux: the model cannot use photometry that is more precise
-_VALUES_IN_CACHE = 2**15
 
 
 def _fill_missing(values: np.ndarray, missing: np.ndarray) -> None:
     """Interpolate over missing bands in place, so that the network sees a plausible spectrum beside the marker."""
+    if not missing.any():
+        return
     rows = np.flatnonzero(missing.any(axis=1))
     known, n_band = ~missing[rows], values.shape[1]
     band = np.arange(n_band)
@@ -22,15 +23,6 @@ def _fill_missing(values: np.ndarray, missing: np.ndarray) -> None:
     left, right = np.where(left < 0, right, left), np.where(right == n_band, left, right)
     low, high = (np.take_along_axis(values[rows], side.clip(0, n_band - 1), axis=1) for side in (left, right))
     values[rows] = low + (high - low) * ((band - left) / np.maximum(right - left, 1))
-
-
-def _side_by_side(*parts: np.ndarray) -> np.ndarray:
-    """In the kernel's type and order. A catalogue lies band by band, and is turned quickest a little at a time."""
-    joined = np.empty((len(parts[0]), sum(part.shape[1] for part in parts)), dtype=np.float32)
-    step = 1 + _VALUES_IN_CACHE // joined.shape[1]
-    for rows in (slice(start, start + step) for start in range(0, len(joined), step)):
-        joined[rows] = np.hstack([part[rows] for part in parts], dtype=np.float32)
-    return joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +62,7 @@ class Features:
         error_njy = np.where(limit, error_njy / 2, error_njy)
         flux_njy = np.where(limit, error_njy, catalog.flux_njy)
         _fill_missing(flux_njy, missing)
-        centre = _side_by_side(flux_njy / (2 * self.sky_error_njy), missing)
+        centre = np.hstack([flux_njy / (2 * self.sky_error_njy), missing], dtype=np.float32)
         if deviates is None:
             return Inputs(centre)
         scale = (error_njy * ~missing / (2 * self.sky_error_njy)).astype(np.float32)
@@ -89,4 +81,4 @@ class Features:
         reference = self.survey.reference_index
         colours = brightness - brightness[:, [reference]]
         colours[:, reference] = brightness[:, reference]
-        return _side_by_side(colours, signal, limit, missing)
+        return np.hstack([colours, signal, limit, missing], dtype=np.float32)

@@ -83,6 +83,25 @@ def test_any_dtype_and_layout_gives_the_same_result_and_is_left_unchanged(open_b
     assert_identical(vars(inputs), vars(random_inputs(6, network.n_in, 4)))
 
 
+@pytest.mark.parametrize("n_draw", [0, 3])
+@pytest.mark.parametrize(
+    "laid_out",
+    [
+        np.asfortranarray,
+        lambda array: np.asfortranarray(np.vstack([array, array]))[: len(array)],
+        lambda array: array[::-1, ::-1].copy(order="F")[::-1, ::-1],
+        lambda array: np.rec.fromarrays([np.zeros(array.shape, "i1"), array]).f1,
+    ],
+    ids=["by column", "part of longer columns", "backwards", "unaligned"],
+)
+def test_the_order_in_memory_changes_no_bit(open_backend, laid_out, n_draw):
+    network = NETWORKS["default"]
+    kernel, inputs = open_backend(network), random_inputs(101, network.n_in, n_draw)
+    other = Inputs(*(laid_out(array) for array in vars(inputs).values() if array is not None))
+    redshift = redshifts_for(inputs)
+    assert_identical(all_results(kernel, other, redshift), all_results(kernel, inputs, redshift))
+
+
 @pytest.mark.parametrize(
     ("shapes", "message"),
     [
