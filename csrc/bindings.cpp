@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "cpu/cumulative.h"
 #include "cpu/engine.h"
-#include "cpu/quantiles.h"
 #include "cpu/trees.h"
 
 namespace py = pybind11;
@@ -165,6 +165,21 @@ void quantiles(const Array& density, double bin_width, const std::vector<double>
   }
 }
 
+void between(const Array& mass, const Array& positions, Array out) {
+  const Resampling job = resampling_of(mass, out);
+  const bool shared = positions.ndim() == 1;
+  const float* const first = shared ? readable(positions, "positions", {job.n_point + 1})
+                                    : readable(positions, "positions", {mass.shape(0), job.n_point + 1});
+  float* const integrals = out.mutable_data();
+  py::gil_scoped_release release;
+  std::vector<double> scratch(job.n_bin);
+  for (size_t row = 0; row < job.n_obj; ++row) {
+    integrate_between(job.density + row * job.n_bin, job.n_bin,
+                      first + (shared ? 0 : row * (job.n_point + 1)), job.n_point + 1, scratch.data(),
+                      integrals + row * job.n_point);
+  }
+}
+
 void summaries(const Array& density, const std::string& instruction_set, float bin_width, Array out) {
   Resampling job = resampling_of(density, out);
   job.bin_width = bin_width;
@@ -187,6 +202,22 @@ void leaves(const Array& features, const Array& threshold, const Indices& roots,
   find_leaves(trees, rows, features.shape(0), found);
 }
 
+void tally(const Indices& leaves, const Indices& first, const Indices& bin, const Array& share, Array out) {
+  const int32_t* const found = readable(leaves, "leaves", {kAny, kAny});
+  float* const histograms = writable(out, "out", {leaves.shape(0), kAny});
+  if (first.size() == 0) throw py::value_error("first is empty");
+  Votes votes{};
+  votes.n_node = first.size() - 1, votes.n_vote = share.size(), votes.n_bin = out.shape(1);
+  votes.first = readable(first, "first", {kAny});
+  votes.share = readable(share, "share", {kAny});
+  votes.bin = readable(bin, "bin", {share.size()});
+  const size_t n_obj = leaves.shape(0), n_tree = leaves.shape(1);
+  py::gil_scoped_release release;
+  std::vector<Votes::Span> spans(n_tree);
+  for (size_t row = 0; row < n_obj; ++row)
+    tally_votes(votes, found + row * n_tree, n_tree, spans.data(), histograms + row * votes.n_bin);
+}
+
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
   for (const InstructionSet* usable : usable_instruction_sets()) names.push_back(usable->name);
@@ -204,10 +235,12 @@ PYBIND11_MODULE(cpu, module) {
              exact("levels"), exact("peak"));
   module.def("quantiles", quantiles, exact("density"), py::arg("bin_width"), py::arg("levels"),
              exact("places"));
+  module.def("between", between, exact("mass"), exact("positions"), exact("out"));
   module.def("summaries", summaries, exact("density"), py::arg("instruction_set"), py::arg("bin_width"),
              exact("out"));
   module.def("leaves", leaves, exact("features"), exact("threshold"), exact("roots"), exact("feature"),
              exact("children"), exact("out"));
+  module.def("tally", tally, exact("leaves"), exact("first"), exact("bin"), exact("share"), exact("out"));
   py::class_<Engine>(module, "Engine")
       .def(py::init(&make_engine), exact("weights"), exact("biases"), py::kw_only(), py::arg("activation"),
            py::arg("n_comp"), py::arg("n_asinh"), py::arg("log_mean"), py::arg("sigma_floor"),

@@ -1,4 +1,5 @@
-// The leaves that rows reach in decision trees, laid out as in synthz_stages/kernels/trees.py.
+// The leaves that rows reach in decision trees, and their votes, laid out as in
+// synthz_stages/kernels/trees.py.
 #pragma once
 
 #include <algorithm>
@@ -42,6 +43,42 @@ inline void find_leaves(const Trees& trees, const float* features, size_t n_obj,
         }
         for (size_t i = 0; i < n_row; ++i) leaves[(first + i) * trees.n_tree + tree] = nodes[i];
       }
+    }
+  }
+}
+
+struct Votes {
+  size_t n_node, n_vote, n_bin;
+  const int32_t *first, *bin;  // a node casts the votes from its `first` up to the next node's
+  const float* share;
+
+  struct Span {
+    size_t first, end;
+  };
+
+  Span cast_by(size_t leaf) const {
+    if (leaf >= n_node || size_t(first[leaf]) > n_vote || size_t(first[leaf + 1]) > n_vote)
+      throw std::invalid_argument("a leaf points outside the votes");
+    return {size_t(first[leaf]), size_t(first[leaf + 1])};
+  }
+};
+
+// The mean histogram of one row's leaves, of which negative ones do not count. `spans` is room for n_tree.
+inline void tally_votes(const Votes& votes, const int32_t* leaves, size_t n_tree, Votes::Span* spans,
+                        float* histogram) {
+  // All the votes are sent for before any is added, so that the waits for memory overlap.
+  size_t n_span = 0;
+  for (size_t tree = 0; tree < n_tree; ++tree) {
+    if (leaves[tree] < 0) continue;
+    const Votes::Span span = spans[n_span++] = votes.cast_by(leaves[tree]);
+    __builtin_prefetch(votes.bin + span.first), __builtin_prefetch(votes.share + span.first);
+  }
+  const float weight = 1.0 / n_span;
+  std::fill_n(histogram, votes.n_bin, 0.0f);
+  for (const Votes::Span* span = spans; span < spans + n_span; ++span) {
+    for (size_t vote = span->first; vote < span->end; ++vote) {
+      if (size_t(votes.bin[vote]) >= votes.n_bin) throw std::invalid_argument("a vote points outside the bins");
+      histogram[votes.bin[vote]] += votes.share[vote] * weight;
     }
   }
 }

@@ -15,13 +15,15 @@ from ..core.errors import SynthZError
 from ..core.files import PathLike, check_output
 from ..core.grid import RedshiftGrid
 from ..core.options.combine import ApplyOptions, CompareOptions, FitOptions
+from ..core.pdfs import RedshiftPDFs
 from ..core.version import __version__
-from ..io.pdf_forms import StoredPDFs, store
+from ..io.pdf_forms import StoredPDFs
 from .combine_files import load_combination
+from .combine_job import CombineJob
 from .combine_members import Join, PDFsLike, as_members, open_members
 from .combine_sample import read_sample
 from .loading import SurveyLike
-from .streaming import StreamedJob
+from .threads import growing_trees_on
 
 if TYPE_CHECKING:
     import qp
@@ -43,12 +45,19 @@ def fit_stack(pdfs: PDFsLike, truth: Any, *, survey: SurveyLike | None = None, *
     provenance = {
         **sample.provenance,
         **asdict(sample.grid),
-        "options": asdict(settings),
+        "options": settings.recipe(),
         "synthz_version": __version__,
     }
-    return Stack.fit(
-        sample.members, sample.mass, sample.redshift, sample.ids, sample.grid, options=settings, provenance=provenance
-    )
+    with growing_trees_on(settings.threads):
+        return Stack.fit(
+            sample.members,
+            sample.mass,
+            sample.redshift,
+            sample.ids,
+            sample.grid,
+            options=settings,
+            provenance=provenance,
+        )
 
 
 def compare_stacks(pdfs: PDFsLike, truth: Any, *, survey: SurveyLike | None = None, **options: Any) -> Comparison:
@@ -59,7 +68,8 @@ def compare_stacks(pdfs: PDFsLike, truth: Any, *, survey: SurveyLike | None = No
     settings = CompareOptions.from_keywords(options)
     sample = read_sample(pdfs, truth, survey, settings)
     names = [member.name for member in sample.members]
-    return compare_fixed_members(names, sample.mass, sample.redshift, sample.grid, settings)
+    with growing_trees_on(settings.threads):
+        return compare_fixed_members(names, sample.mass, sample.redshift, sample.grid, settings)
 
 
 def _shares_ids(join: Join, roll: Roll, grid: RedshiftGrid) -> bool:
@@ -75,10 +85,11 @@ def _shares_ids(join: Join, roll: Roll, grid: RedshiftGrid) -> bool:
     return bool(roll.has(join.read(np.concatenate(rows)[some], grid), np.concatenate(ids)[some], grid).mean() > 0.5)
 
 
-class StackJob(StreamedJob):
+class StackJob(CombineJob):
     """A stack and its members' PDFs, checked against each other and ready to run."""
 
     activity = "combining"
+    options: ApplyOptions
 
     def __init__(self, fitted: Stack | PathLike, pdfs: PDFsLike, options: dict[str, Any]) -> None:
         self.options, self.stack = ApplyOptions.from_keywords(options), load_stack(fitted)
@@ -110,11 +121,14 @@ class StackJob(StreamedJob):
             "stack": self.stack.provenance,
         }
 
+    def _combine(self, start: int) -> RedshiftPDFs:
+        stop = min(start + self.options.chunk_size, self.n_rows)
+        members = self.join.read(np.arange(start, stop), self.stack.stacker.grid)
+        return self.stack(members, self.join.ids_of(slice(start, stop)))
+
     def _make(self) -> Iterator[StoredPDFs]:
-        for start in range(0, max(self.n_rows, 1), self.options.chunk_size):
-            stop = min(start + self.options.chunk_size, self.n_rows)
-            members = self.join.read(np.arange(start, stop), self.stack.stacker.grid)
-            yield store(self.stack(members, self.join.ids_of(slice(start, stop))), self.options.pdf)
+        starts = range(0, max(self.n_rows, 1), self.options.chunk_size)
+        return self._on_threads(self._combine, starts, len(self.stack.members) * self.stack.stacker.grid.n_bin)
 
 
 def apply_stack(stack: Stack | PathLike, pdfs: PDFsLike, **options: Any) -> "qp.Ensemble":

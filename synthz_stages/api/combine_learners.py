@@ -1,7 +1,6 @@
 """Training the base learners, alone or stacked, and estimating with them."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,16 +20,17 @@ from ..core.options.combine import ApplyLearnersOptions, CompareLearnersOptions,
 from ..core.survey import Survey
 from ..core.version import __version__
 from ..io.catalog_reader import CatalogReader
-from ..io.pdf_forms import StoredPDFs, store
+from ..io.pdf_forms import StoredPDFs
 from ..io.plausibility import check_unit
 from ..io.tables import open_table
 from ..model.calibration import Calibration
 from ..model.model import Model
 from .combine_files import load_combination
+from .combine_job import CombineJob
 from .loading import ModelLike, SurveyLike, load_model, load_survey
 from .spectra import read_spectra
-from .streaming import StreamedJob
 from .table_checks import check_table
+from .threads import growing_trees_on
 
 if TYPE_CHECKING:
     import qp
@@ -69,7 +69,8 @@ def _network_trainer(model: Model, grid: RedshiftGrid, options: LearnerOptions) 
 
     method = "zeropoints" if options.network == "zeropoints" else "auto"
     return lambda catalog, redshift: NetworkLearner(
-        model=calibrate_on(model, catalog, redshift, method=method, seed=options.seed), grid=grid
+        model=calibrate_on(model, catalog, redshift, method=method, seed=options.seed, threads=options.threads),
+        grid=grid,
     )
 
 
@@ -123,10 +124,11 @@ def train_learners(
     provenance = {
         "survey": ready.survey.name,
         "galaxies": len(ready.catalog),
-        "options": asdict(settings),
+        "options": settings.recipe(),
         "synthz_version": __version__,
     }
-    return Learners.train(ready, settings, provenance)
+    with growing_trees_on(settings.threads):
+        return Learners.train(ready, settings, provenance)
 
 
 def compare_learners(
@@ -140,7 +142,8 @@ def compare_learners(
     if len(settings.member_names) < 2:
         raise SynthZError(f"Option members is {settings.members!r}; a comparison needs at least two.")
     ready = _prepare(catalog, survey, model, settings)
-    return compare_trained_members(ready, settings)
+    with growing_trees_on(settings.threads):
+        return compare_trained_members(ready, settings)
 
 
 def load_learners(source: Learners | PathLike) -> Learners:
@@ -148,8 +151,10 @@ def load_learners(source: Learners | PathLike) -> Learners:
     return load_combination(source, Learners, FORMAT)
 
 
-class LearnersJob(StreamedJob):
+class LearnersJob(CombineJob):
     """Trained learners and a table, checked against each other and ready to run."""
+
+    options: ApplyLearnersOptions
 
     def __init__(
         self, learners: Learners | PathLike, catalog: Any, survey: SurveyLike | None, options: dict[str, Any]
@@ -171,7 +176,8 @@ class LearnersJob(StreamedJob):
         }
 
     def _make(self) -> Iterator[StoredPDFs]:
-        return (store(self.learners(chunk), self.options.pdf) for chunk in self.reader.chunks(self.options.chunk_size))
+        values_per_row = len(self.learners.names) * self.learners.grid.n_bin
+        return self._on_threads(self.learners, self.reader.chunks(self.options.chunk_size), values_per_row)
 
 
 def apply_learners(

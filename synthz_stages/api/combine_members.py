@@ -186,9 +186,11 @@ class Join:
                     mass, total = pdfs.integrals(grid.edges)
                     kept = mass.sum(axis=1)
                     share = kept / total
+                    mass /= kept[:, None]
                 flags = np.asarray(ancil.get("flags", 0), dtype=np.int32)
                 usable = pdfs.usable & (share > _LEAST_ON_GRID) & (flags & Flag.NO_ESTIMATE.value == 0)
-                joined.mass[member, places[usable]] = mass[usable] / kept[usable, None]
+                mass[~usable] = 1 / grid.n_bin
+                joined.mass[member, places] = mass
                 cut_off = Flag.GRID_EDGE.value * (share < 1 - _MUCH_OFF_GRID)
                 joined.flags[member, places] = flags | cut_off | Flag.NO_ESTIMATE.value * ~usable
                 joined.in_training[member, places] = ancil.get(IN_TRAINING, False)

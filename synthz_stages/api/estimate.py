@@ -23,12 +23,12 @@ from ..io.tables import Chunk, open_table
 from ..kernels.cpu import resolve_threads
 from .info import describe_model
 from .loading import ModelLike, SurveyLike, load_model, load_survey
-from .streaming import StreamedJob, in_order
+from .streaming import StreamedJob
 from .table_checks import check_table
+from .threads import MAX_CHUNKS_AT_ONCE, in_order
 
 log = logging.getLogger(__name__)
 
-MAX_CHUNKS_AT_ONCE = 8  # beyond this, reading and writing set the pace, and further threads go to the kernel
 _CHUNK_VALUES = 2**23  # PDF values in a chunk on the CPU: larger chunks are no faster, and take memory
 _COARSE_STEP = 0.03
 
@@ -55,7 +55,7 @@ class EstimateJob(StreamedJob):
             log.warning("Compact PDFs will be sampled every %.2f in redshift; the summaries keep their precision", step)
 
     def _open_estimator(self) -> None:
-        """Threads take a chunk each, which shares out the work before and after the kernel too."""
+        """Threads take a chunk each, which shares out the work before and after the kernel too. It gets any others."""
         threads, size = resolve_threads(self.options.threads), self.options.chunk_size
         n_chunks = self.n_rows // min(size, 4096)
         self._at_once = 1 if self.options.backend == "cuda" else max(1, min(threads, MAX_CHUNKS_AT_ONCE, n_chunks))

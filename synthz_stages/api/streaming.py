@@ -1,9 +1,8 @@
 """PDFs that are made a chunk at a time, on their way to an ensemble or a file."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,24 +15,6 @@ from .progress import progress_bar
 
 if TYPE_CHECKING:
     import qp
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
-
-
-def in_order(work: Callable[[Task], Result], tasks: Iterable[Task], n_threads: int) -> Iterator[Result]:
-    """`map` on threads, reading no further ahead than keeps them busy."""
-    if n_threads == 1:
-        yield from map(work, tasks)
-        return
-    pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(n_threads) as pool:
-        for task in tasks:
-            pending.append(pool.submit(work, task))
-            if len(pending) > n_threads + 1:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 def count_flags(flags: np.ndarray) -> Counter[str]:

@@ -77,7 +77,7 @@ class ColourForest:
         weights = donors.weights.copy()
         for band in np.flatnonzero(weights * np.isnan(brightness).sum(axis=0) >= _FEWEST_LACKING):
             rows = np.flatnonzero(np.isnan(brightness[:, band]))[:_MOST_LACKING]
-            without = votes[rows] @ grown.forest.blur
+            without = grown.forest.blur(votes[rows])
             parts = np.stack([grown._borrowing(donors, brightness[rows], without), without], axis=1)
             weights[band] = Losses.measure(parts, bin_of(redshift[rows], grid)).best_weights()[0]
         return replace(grown, donors=replace(donors, weights=weights))

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.optimize import minimize
 
-from ..kernels.resampling import quantiles
-from .masses import between, normalise
+from ..kernels.resampling import between, quantiles
+from .masses import normalise
 from .redshift_forests import Anchor
 
 LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975], dtype=np.float32)
@@ -25,13 +25,13 @@ def n_features(n_member: int) -> int:
 def _ln_with_wings(mass: np.ndarray) -> np.ndarray:
     """So that no member can veto a redshift by giving it exactly nothing."""
     n_bin = mass.shape[-1]
-    wings = np.maximum(uniform_filter1d(mass, 2 * (n_bin // 24) + 1), 0)
+    wings = uniform_filter1d(mass, 2 * (n_bin // 24) + 1).clip(0, np.inf)
     return np.log(0.97 * mass + 0.029 * wings + 0.001 / n_bin)
 
 
 def _product(ln_mass: np.ndarray, powers: np.ndarray) -> np.ndarray:
     total = sum(np.float32(power) * one for power, one in zip(powers, ln_mass, strict=True))
-    return normalise(np.exp(np.maximum(total - np.max(total, axis=1, keepdims=True), -40)))
+    return normalise(np.exp(np.clip(total - np.max(total, axis=1, keepdims=True), -40, 0)))
 
 
 def fit_powers(mass: np.ndarray, true_bin: np.ndarray) -> np.ndarray:

@@ -5,14 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ..core.errors import SynthZError
-from ..kernels.trees import find_leaves
+from ..kernels.trees import find_leaves, tally_votes
 
 _MAX_DEPTH = 64
 _MOST_PER_TREE = 20_000  # rows; beyond this, more rows bring more varied trees and not deeper ones
-_BATCH = 512  # rows at a time, to stay in cache
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -56,8 +54,10 @@ class Forest:
             raise SynthZError("A forest's nodes do not form trees with a vote in every leaf.")
 
     @cached_property
-    def _votes(self) -> Any:
-        return sparse.csr_array((self.vote_share, (self.vote_node, self.vote_bin)), (self.threshold.size, self.n_bin))
+    def _votes(self) -> dict[str, np.ndarray]:
+        order = np.argsort(self.vote_node, kind="stable")
+        first = np.searchsorted(self.vote_node[order], np.arange(self.threshold.size + 1)).astype(np.int32)
+        return {"first": first, "bins": self.vote_bin[order], "share": self.vote_share[order]}
 
     def leaves(self, features: np.ndarray) -> np.ndarray:
         """(n_obj, n_tree) leaves that finite (n_obj, n_feature) features reach."""
@@ -65,26 +65,37 @@ class Forest:
             features, roots=self.roots, feature=self.feature, threshold=self.threshold, children=self.children
         )
 
-    def tally(self, leaves: np.ndarray, counted: np.ndarray) -> np.ndarray:
-        """(n_obj, n_bin) mean histogram of the leaves that are `counted`."""
-        total, n_counted = np.empty((len(leaves), self.n_bin), dtype=np.float32), counted.sum(axis=1)
-        for rows in (slice(start, start + _BATCH) for start in range(0, len(leaves), _BATCH)):
-            # A dense array sums the votes that share a cell, at half the cost of a product of sparse matrices.
-            votes = self._votes[leaves[rows][counted[rows]]]
-            starts = votes.indptr[np.r_[0, n_counted[rows].cumsum()]]
-            shares = votes.data * np.repeat((1 / n_counted[rows]).astype(np.float32), np.diff(starts))
-            total[rows] = sparse.csr_array((shares, votes.indices, starts), total[rows].shape).toarray()
-        return total
+    def tally(self, leaves: np.ndarray) -> np.ndarray:
+        """(n_obj, n_bin) mean histogram of the leaves that are not -1."""
+        return tally_votes(leaves, self.n_bin, **self._votes)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        leaves = self.leaves(features)
-        return self.tally(leaves, np.ones(leaves.shape, dtype=bool))
+        return self.tally(self.leaves(features))
 
 
 def _float32_below(values: np.ndarray) -> np.ndarray:
     """Rounded down, so that float32 features compare with them as they do with scikit-learn's float64."""
     rounded = values.astype(np.float32)
     return np.where(rounded > values, np.nextafter(rounded, np.float32(-np.inf)), rounded)
+
+
+def _nodes_of(tree: Any) -> dict[str, np.ndarray]:
+    children = np.column_stack([tree.children_left, tree.children_right])
+    return {
+        "roots": np.zeros(1, dtype=np.int32),
+        "feature": np.maximum(tree.feature, 0).astype(np.int32),
+        "threshold": _float32_below(tree.threshold),
+        "children": np.where(children < 0, np.arange(tree.node_count)[:, None], children).astype(np.int32),
+    }
+
+
+def _votes_of(leaf: np.ndarray, bins: np.ndarray, copies: np.ndarray, n_bin: int) -> dict[str, np.ndarray]:
+    cells, cell = np.unique(leaf.astype(np.int64) * n_bin + bins, return_inverse=True)
+    return {
+        "vote_node": (cells // n_bin).astype(np.int32),
+        "vote_bin": (cells % n_bin).astype(np.int32),
+        "vote_share": np.bincount(cell, copies / np.bincount(leaf, copies)[leaf]).astype(np.float32),
+    }
 
 
 def grow_forest(
@@ -104,43 +115,35 @@ def grow_forest(
     Also returns each row's histogram from the trees that never saw it, which is a held-out prediction. Rows
     with the same number in `objects` (n_obj,), which counts from 0, are seen together or not at all.
     """
+    from joblib import Parallel, delayed
     from sklearn.tree import DecisionTreeRegressor  # takes a second, which applying a forest need not pay
 
-    rng, n_obj, n_distinct = np.random.default_rng(seed), len(features), objects.max() + 1
+    rng, n_distinct = np.random.default_rng(seed), objects.max() + 1
     features = np.ascontiguousarray(features, dtype=np.float32)
-    unseen = np.ones((n_obj, n_tree), dtype=bool)
-    leaves = np.empty((n_obj, n_tree), dtype=np.int32)
-    parts: list[dict[str, np.ndarray]] = []
-    n_node = 0
-    for index in range(n_tree):
+
+    def draw_copies(index: int) -> np.ndarray:
         # Each row is kept out of at least one tree, however few there are.
         eligible = np.flatnonzero(np.arange(n_distinct) % n_tree != index)
-        drawn = np.bincount(rng.choice(eligible, min(n_distinct, _MOST_PER_TREE)), minlength=n_distinct)[objects]
-        rows, copies = np.flatnonzero(drawn), drawn[drawn > 0]
+        return np.bincount(rng.choice(eligible, min(n_distinct, _MOST_PER_TREE)), minlength=n_distinct)[objects]
+
+    def grow_tree(copies: np.ndarray, tree_seed: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
         grower = DecisionTreeRegressor(
-            min_samples_leaf=leaf_size,
-            max_features=feature_share,
-            max_depth=_MAX_DEPTH,
-            random_state=rng.integers(2**31),
+            min_samples_leaf=leaf_size, max_features=feature_share, max_depth=_MAX_DEPTH, random_state=tree_seed
         )
-        tree = grower.fit(features[rows], targets[rows], sample_weight=copies).tree_
-        unseen[rows, index], leaves[:, index] = False, n_node + tree.apply(features)
-        leaf, node = leaves[rows, index] - n_node, np.arange(tree.node_count)
-        share = copies / np.bincount(leaf, copies)[leaf]
-        cells, cell = np.unique(leaf.astype(np.int64) * n_bin + bins[rows], return_inverse=True)
-        children = np.column_stack([tree.children_left, tree.children_right])
-        parts.append(
-            {
-                "roots": np.array([n_node], dtype=np.int32),
-                "feature": np.maximum(tree.feature, 0).astype(np.int32),
-                "threshold": _float32_below(tree.threshold),
-                "children": (n_node + np.where(children < 0, node[:, None], children)).astype(np.int32),
-                "vote_node": (n_node + cells // n_bin).astype(np.int32),
-                "vote_bin": (cells % n_bin).astype(np.int32),
-                "vote_share": np.bincount(cell, share).astype(np.float32),
-            }
-        )
-        n_node += tree.node_count
+        seen = copies > 0
+        tree = grower.fit(features[seen], targets[seen], sample_weight=copies[seen]).tree_
+        leaf = tree.apply(features).astype(np.int32)
+        return _nodes_of(tree) | _votes_of(leaf[seen], bins[seen], copies[seen], n_bin), np.where(seen, -1, leaf)
+
+    # Drawn in order, so that the forest is the same on however many threads joblib has been given.
+    tasks = (delayed(grow_tree)(draw_copies(index), rng.integers(2**31)) for index in range(n_tree))
+    parts, held_out = zip(*Parallel(require="sharedmem")(tasks), strict=True)
+    n_node = 0
+    for part, leaf in zip(parts, held_out, strict=True):
+        for name in ("roots", "children", "vote_node"):
+            part[name] += n_node
+        leaf[leaf >= 0] += n_node
+        n_node += part["threshold"].size
     arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     forest = Forest(n_feature=features.shape[1], n_bin=n_bin, **arrays)
-    return forest, forest.tally(leaves, unseen)
+    return forest, forest.tally(np.column_stack(held_out))

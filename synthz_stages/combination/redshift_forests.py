@@ -8,8 +8,9 @@ import numpy as np
 
 from ..core.errors import SynthZError
 from ..core.grid import RedshiftGrid
+from ..kernels.resampling import between
 from .forest import Forest, grow_forest
-from .masses import between, bin_of, blur_matrix, normalise
+from .masses import Blur, bin_of, normalise
 
 _OFFSET_EDGES = np.linspace(-6.0, 6.0, 129)  # in asinh of the offset, which is in units of the anchor's width
 _N_COSINE = 3  # enough for the splits to see an offset's sign, its size and its skew
@@ -34,16 +35,16 @@ class _BlurredForest:
             raise SynthZError("A forest's smoothing does not fit its bins.")
 
     @cached_property
-    def blur(self) -> np.ndarray:
-        return blur_matrix(self.edges, self.widths, normalise(self.weights))
+    def blur(self) -> Blur:
+        return Blur(self.edges, self.widths, normalise(self.weights))
 
     @cached_property
-    def _single_blurs(self) -> list[np.ndarray]:
-        return [blur_matrix(self.edges, self.widths, alone) for alone in np.eye(self.widths.size)]
+    def _single_blurs(self) -> list[Blur]:
+        return [Blur(self.edges, self.widths, alone) for alone in np.eye(self.widths.size)]
 
     def blurred_singly(self, votes: np.ndarray) -> list[np.ndarray]:
         """By each Gaussian alone: the parts whose weights are to be fitted."""
-        return [votes @ blur for blur in self._single_blurs]
+        return [blur(votes) for blur in self._single_blurs]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -77,7 +78,7 @@ class RedshiftForest(_BlurredForest):
         return cls(forest=forest, edges=np.log1p(grid.edges), widths=widths, weights=np.ones(widths.size)), votes
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        return self.forest(features) @ self.blur
+        return self.blur(self.forest(features))
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,4 +137,4 @@ class OffsetForest(_BlurredForest):
         return cls(forest=forest, edges=_OFFSET_EDGES, widths=widths, weights=np.ones(widths.size)), votes
 
     def __call__(self, features: np.ndarray, anchor: Anchor, n_bin: int) -> np.ndarray:
-        return anchor.place(self.forest(features) @ self.blur, n_bin)
+        return anchor.place(self.blur(self.forest(features)), n_bin)

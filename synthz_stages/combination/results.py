@@ -55,13 +55,8 @@ class MemberPDFs:
         )
 
     def stacked(self, stacker: Stacker) -> tuple[np.ndarray, np.ndarray]:
-        """(n_obj, n_bin) probabilities, and flags.
-
-        A member that is itself out of its depth, like a forest, cannot vouch that a galaxy's redshift is familiar.
-        """
-        beyond, doubtful = stacker.beyond(self.mass), self.flags & Flag.UNLIKE_TRAINING.value != 0
-        unfamiliar = (beyond | doubtful & ~doubtful.all(axis=0)).all(axis=0) & self.usable.all(axis=0)
-        mass = stacker(self.mass, np.where(unfamiliar, beyond, self.usable))
+        """(n_obj, n_bin) probabilities, and flags."""
+        mass, unfamiliar = stacker(self.mass, self.usable, self.flags & Flag.UNLIKE_TRAINING.value != 0)
         return mass, self.combined_flags | pack_flags({Flag.UNLIKE_TRAINING: unfamiliar})
 
 

@@ -47,20 +47,30 @@ class Stacker:
         ):
             raise SynthZError("The stacker's weights, forests and grid do not fit each other.")
 
-    def beyond(self, mass: np.ndarray) -> np.ndarray:
+    def _beyond(self, mass: np.ndarray) -> np.ndarray:
         """(n_member, n_obj): which PDFs lie beyond the redshifts learned from, where a forest would pull them back."""
         mean, (low, high) = mass @ self.grid.centres.astype(np.float32), self.mean_range[..., None]
         beyond = abs(mean - mean.clip(low, high)) > _MARGIN * (1 + mean)
         return beyond & bool(self.redshift_forest or self.offset_forest)
 
-    def __call__(self, mass: np.ndarray, usable: np.ndarray) -> np.ndarray:
-        """(n_obj, n_bin) probabilities from the members' (n_member, n_obj, n_bin), of which some are `usable`."""
+    def __call__(self, mass: np.ndarray, usable: np.ndarray, doubtful: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n_obj, n_bin) probabilities from the members' (n_member, n_obj, n_bin), and which galaxies are unfamiliar.
+
+        Of the PDFs, some are `usable`. A `doubtful` member is itself out of its depth, like a forest, so it cannot
+        vouch that a galaxy's redshift is familiar.
+        """
+        beyond = self._beyond(mass)
+        unfamiliar = (beyond | doubtful & ~doubtful.all(axis=0)).all(axis=0) & usable.all(axis=0)
+        heeded = np.where(unfamiliar, beyond, usable)
         stacked = np.empty(mass.shape[1:], dtype=np.float32)
         for rows in batches(len(stacked), self.grid.n_bin):
-            stacked[rows] = self._stack(mass[:, rows], usable[:, rows])
-        return stacked
+            stacked[rows] = self._stack(mass[:, rows])
+        pooled = (unfamiliar | ~usable.all(axis=0)) & usable.any(axis=0)
+        spare = normalise((self.spare_weights + _SPARE_WEIGHT) * heeded[:, pooled].T)
+        stacked[pooled] = np.einsum("nm,mnb->nb", spare, mass[:, pooled])
+        return stacked, unfamiliar
 
-    def _stack(self, mass: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    def _stack(self, mass: np.ndarray) -> np.ndarray:
         stacked = np.einsum("m,mnb->nb", self.member_weights.astype(np.float32), mass)
         if self.redshift_forest or self.offset_forest:
             features, anchor = describe(mass, self.powers)
@@ -69,9 +79,6 @@ class Stacker:
             if self.offset_forest:
                 share = np.float32(self.offset_forest.weights.sum())
                 stacked += share * self.offset_forest(features, anchor, self.grid.n_bin)
-        pooled = (~usable.all(axis=0) | self.beyond(mass).all(axis=0)) & usable.any(axis=0)
-        spare = normalise((self.spare_weights + _SPARE_WEIGHT) * usable[:, pooled].T)
-        stacked[pooled] = np.einsum("nm,mnb->nb", spare, mass[:, pooled])
         return stacked
 
 

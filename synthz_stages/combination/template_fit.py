@@ -16,6 +16,7 @@ from .masses import bin_of, normalise
 
 _MOST_FOR_ZERO_POINTS = 2000  # galaxies
 _ZERO_POINT_ROUNDS = 8
+_LN_4 = float(np.log(4))
 _GOOD_SNR, _FEWEST_GOOD = 5.0, 10
 
 
@@ -49,10 +50,12 @@ class TemplateFit:
         mass = np.empty((len(catalog), self.grid.n_bin), dtype=np.float32)
         for rows in batches(len(catalog), model.shape[1]):
             # chi^2 = sum(w f^2) - sum(w f m)^2 / sum(w m^2), whose first term is the same for every model.
-            ln_like = np.maximum((weight[rows] * flux[rows]) @ model, 0) ** 2
-            ln_like /= np.maximum(2 * weight[rows] @ model_squared, 1e-30)
-            ln_like -= ln_like.max(axis=1, keepdims=True)
-            like = np.exp(np.maximum(ln_like, -60, out=ln_like), out=ln_like)
+            # In place, in base 2, and with `clip` for `maximum`: together they halve the time.
+            log_like, norm = (weight[rows] * flux[rows]) @ model, (_LN_4 * weight[rows]) @ model_squared
+            np.square(log_like.clip(0, np.inf, out=log_like), out=log_like)
+            log_like /= norm.clip(1e-30, np.inf, out=norm)
+            log_like -= log_like.max(axis=1, keepdims=True)
+            like = np.exp2(log_like.clip(-86, 0, out=log_like), out=log_like)
             mass[rows] = like.reshape(len(like), -1, self.grid.n_bin).sum(axis=1)
         return normalise(mass), 0
 

@@ -31,7 +31,7 @@ def _combinations(
 ) -> Candidates:
     fit = fit_stacker(on_c, redshift, grid, method="auto", n_tree=options.trees, seed=options.seed)
     usable = np.ones(on_v.shape[:2], dtype=bool)
-    stacked = {title: fit.stacker(method)(on_v, usable) for method, title in TITLES.items()}
+    stacked = {title: fit.stacker(method)(on_v, usable, ~usable)[0] for method, title in TITLES.items()}
     return stacked | {"default stack": stacked[TITLES[fit.choice.method]]}
 
 

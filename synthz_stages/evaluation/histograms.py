@@ -25,7 +25,7 @@ Arrays = Mapping[str, Any]  # one of qp's tables: `meta` or `data`
 
 
 def batches(n_obj: int, n_bin: int) -> Iterator[slice]:
-    size = max(16, _BATCH_CELLS // n_bin)
+    size = max(4, _BATCH_CELLS // n_bin)
     return (slice(start, start + size) for start in range(0, n_obj, size))
 
 
@@ -139,11 +139,6 @@ class Histograms:
             edges, cdf = _CDFS.get(kind, _cdf_by_qp)(meta, data)
             return cls(edges, np.diff(cdf).clip(0) / np.diff(edges).astype(cdf.dtype))
 
-    @classmethod
-    def from_ensemble(cls, ensemble: Any) -> Self:
-        tables = ensemble_tables(ensemble)
-        return cls.from_tables(tables["meta"], tables["data"])
-
     def __len__(self) -> int:
         return len(self.density)
 
@@ -206,7 +201,7 @@ class Histograms:
         integrator = csr_array((length.astype(values.dtype), (target, source)), (edges.size, values.shape[1]))
         mass = np.empty((len(values), edges.size), dtype=values.dtype)
         for rows in batches(*values.shape):
-            mass[rows] = (integrator @ np.maximum(values[rows], 0).T).T
+            mass[rows] = (integrator @ values[rows].clip(0, np.inf).T).T
         return mass[:, :-1], mass.sum(axis=1)
 
     def rebinned(self, edges: np.ndarray) -> "Histograms":

@@ -7,10 +7,9 @@ from typing import Self
 import numpy as np
 
 from ..kernels.interface import OUTLIER_CUT
-from .histograms import Histograms
+from .histograms import Histograms, batches
 
 NMAD_FACTOR = 1.48  # equation 7 of the SYTH-Z paper
-_BATCH_VALUES = 2**17  # a batch's few arrays then stay in the cache
 _CONTROL_ROWS = 20_000
 _PIT_TAIL = 1e-4  # a PIT nearer than this to 0 or 1 is a redshift that its PDF had ruled out
 _LEVELS = (np.arange(200) + 0.5) / 200
@@ -136,9 +135,8 @@ def _pit_loss_and_crps(pdfs: Histograms, redshift: np.ndarray) -> np.ndarray:
 
 
 def score_galaxies(pdfs: Histograms, point: np.ndarray, redshift: np.ndarray) -> GalaxyScores:
-    size = max(1, _BATCH_VALUES // pdfs.edges.size)
-    batches = (slice(start, start + size) for start in range(0, max(len(redshift), 1), size))
-    pit, cde_loss, crps = np.hstack([_pit_loss_and_crps(pdfs[rows], redshift[rows]) for rows in batches])
+    parts = batches(max(len(redshift), 1), pdfs.edges.size)
+    pit, cde_loss, crps = np.hstack([_pit_loss_and_crps(pdfs[rows], redshift[rows]) for rows in parts])
     return GalaxyScores(redshift=redshift, point=point, pit=pit, cde_loss=cde_loss, crps=crps)
 
 

@@ -1,4 +1,4 @@
-"""Histograms in other forms: summaries, quantiles, or averages around even points from end to end."""
+"""Histograms in other forms: summaries, quantiles, other bins, or averages around even points from end to end."""
 
 import numpy as np
 
@@ -25,6 +25,13 @@ def quantiles(density: np.ndarray, levels: np.ndarray, bin_width: float = 1.0) -
     places = np.empty((len(density), len(levels)), dtype=np.float32)
     native_module().quantiles(to_host_float32(density), bin_width, levels.tolist(), places)
     return places
+
+
+def between(mass: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """The probability between consecutive `positions`, which count bins: (n_edge,) for all rows, or (n_obj, n_edge)."""
+    integrals = np.empty((len(mass), positions.shape[-1] - 1), dtype=np.float32)
+    native_module().between(to_host_float32(mass), to_host_float32(positions), integrals)
+    return integrals
 
 
 def as_log_levels(

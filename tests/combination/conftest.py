@@ -8,7 +8,7 @@ import qp
 from scipy.stats import norm
 
 import synthz_stages as sz
-from synthz_stages.evaluation.histograms import Histograms
+from synthz_stages.evaluation.histograms import Histograms, ensemble_tables
 from synthz_stages.evaluation.metrics import score_galaxies
 
 EDGES = np.linspace(0, 2, 201)
@@ -67,13 +67,18 @@ class Galaxies:
         return [self.sharp(), self.broad()]
 
 
+def as_histograms(pdfs):
+    tables = ensemble_tables(pdfs)
+    return Histograms.from_tables(tables["meta"], tables["data"])
+
+
 def scores(pdfs, redshift):
-    histograms = Histograms.from_ensemble(pdfs)
+    histograms = as_histograms(pdfs)
     return score_galaxies(histograms, histograms.point("zmedian"), np.asarray(redshift)).metrics()
 
 
 def density(pdfs):
-    return Histograms.from_ensemble(pdfs).density
+    return as_histograms(pdfs).density
 
 
 def write(pdfs, path):

@@ -11,16 +11,15 @@ import synthz_stages as sz
 from synthz_stages.combination.forest import grow_forest
 from synthz_stages.combination.partitions import held_out_sets
 from synthz_stages.core.grid import RedshiftGrid
-from synthz_stages.evaluation.histograms import Histograms
 
-from .conftest import EDGES, Galaxies, density, gaussians, scores
+from .conftest import EDGES, Galaxies, as_histograms, density, gaussians, scores
 
 
 def test_it_removes_a_bias_that_every_member_shares_where_no_average_can(known, new, stacked):
     middle = abs(new.redshift - 1) < 0.1
 
     def bias(pdfs):
-        return np.median((Histograms.from_ensemble(pdfs).point("zmedian") - new.redshift)[middle])
+        return np.median((as_histograms(pdfs).point("zmedian") - new.redshift)[middle])
 
     pooled = sz.apply_stack(sz.fit_stack(known.members(), known.truth, method="pool"), new.members())
     assert max(map(bias, [*new.members(), pooled])) < -0.07
@@ -91,7 +90,7 @@ def test_any_number_of_members(known, new, n_member):
 @pytest.mark.parametrize("form", ["hist", "interp", "quant", "mixmod", "norm"])
 def test_every_parameterisation_lands_on_the_grid(form):
     centre, grid = np.array([0.4, 1.0, 1.5]), RedshiftGrid(1.5, 70)
-    mass, total = Histograms.from_ensemble(gaussians(centre, 0.08, form=form)).integrals(grid.edges)
+    mass, total = as_histograms(gaussians(centre, 0.08, form=form)).integrals(grid.edges)
     np.testing.assert_allclose(mass / total[:, None], np.diff(norm.cdf(grid.edges, centre[:, None], 0.08)), atol=4e-3)
 
 

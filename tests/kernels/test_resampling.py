@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from synthz_stages.core.grid import RedshiftGrid
-from synthz_stages.kernels.resampling import as_log_levels, at_points, quantiles, summaries
+from synthz_stages.kernels.resampling import as_log_levels, at_points, between, quantiles, summaries
 from synthz_stages.kernels.summaries import summarise
 
 
@@ -37,6 +37,23 @@ def test_quantiles_invert_the_cdf(n_bin):
     for row, found in zip(density[2:], quantiles(density, levels, 0.25)[2:], strict=True):
         cdf = np.r_[0, row.cumsum(dtype=float)]
         np.testing.assert_allclose(found, np.interp(levels * cdf[-1], cdf, 0.25 * np.arange(n_bin + 1)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("n_bin", [1, 7, 2001])
+def test_other_bins_get_the_differences_of_the_cdf(n_bin):
+    rng = np.random.default_rng(n_bin)
+    mass = (10 ** rng.uniform(-8, 0, (5, n_bin))).astype(np.float32)
+    positions = np.sort(rng.uniform(-0.2 * n_bin, 1.2 * n_bin, (5, 40))).astype(np.float32)
+    cdfs = np.pad(mass.cumsum(axis=1, dtype=float), ((0, 0), (1, 0)))
+    expected = [np.diff(np.interp(at, np.arange(n_bin + 1), cdf)) for at, cdf in zip(positions, cdfs, strict=True)]
+    np.testing.assert_allclose(between(mass, positions), expected, rtol=1e-4, atol=1e-13)
+    np.testing.assert_array_equal(between(mass, positions[0]), between(mass, positions[[0] * 5]))
+
+
+def test_positions_that_are_not_finite_stay_on_the_grid():
+    assert between(np.ones((1, 4)), np.array([np.nan, 1, np.inf, -np.inf])).tolist() == [[1, 3, 0]]
+    with pytest.raises(ValueError, match="positions has the wrong shape"):
+        between(np.ones((2, 4)), np.ones((1, 3)))
 
 
 @pytest.mark.parametrize(("n_obj", "n_bin"), [(0, 3), (1, 3), (17, 300), (33, 2001)])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from synthz_stages.kernels.trees import find_leaves
+from synthz_stages.kernels.trees import find_leaves, tally_votes
 
 
 def random_trees(n_node=60, n_feature=4):
@@ -39,3 +39,26 @@ def test_nodes_that_point_outside_or_back_are_refused(name, value):
     trees[name][:] = value
     with pytest.raises(ValueError, match="a node points"):
         find_leaves(np.zeros((2, 4)), **trees)
+
+
+VOTES = {"first": np.array([0, 0, 2, 3]), "bins": np.array([0, 2, 2]), "share": np.array([0.25, 0.75, 1.0])}
+
+
+def test_the_leaves_that_count_are_averaged():
+    found = tally_votes(np.array([[1, 2], [-1, 1], [2, 2], [-1, -1]]), 3, **VOTES)
+    assert found.tolist() == [[0.125, 0, 0.875], [0.25, 0, 0.75], [0, 0, 1], [0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("leaf", "change"),
+    [
+        (3, {}),
+        (1, {"first": [0, -1, 2, 3]}),
+        (2, {"first": [0, 0, 2, 4]}),
+        (1, {"bins": [0, 3, 2]}),
+        (2, {"bins": [0, 2, -1]}),
+    ],
+)
+def test_votes_that_point_outside_are_refused(leaf, change):
+    with pytest.raises(ValueError, match="points outside"):
+        tally_votes(np.array([[leaf]]), 3, **VOTES | change)

@@ -2,7 +2,7 @@
 
 import numbers
 import os
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
 from ..errors import SynthZError, refuse_unknown
@@ -39,6 +39,15 @@ class Options:
 @dataclass(frozen=True, kw_only=True)
 class SeedOptions(Options):
     seed: int = option(0, "seed of every random choice", within=(0, 2**32 - 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThreadOptions(Options):
+    threads: int = option(0, "CPU threads; 0 uses every core that is available", within=(0, 1024))
+
+    def recipe(self) -> dict[str, Any]:
+        """All but `threads`, which changes no result and so must not change a fingerprint."""
+        return {name: value for name, value in asdict(self).items() if name != "threads"}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..errors import SynthZError, refuse_unknown
 from ..grid import MAX_REDSHIFT
-from .base import Options, SeedOptions, TrustOptions, option
+from .base import Options, SeedOptions, ThreadOptions, TrustOptions, option
 from .evaluate import POINT_ESTIMATES, JoinColumns
 from .files import PDF_FORMS
 
@@ -56,7 +56,7 @@ class RowLimitOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SampleOptions(RowLimitOptions, JoinOptions, JoinColumns, ForestOptions):
+class SampleOptions(ThreadOptions, RowLimitOptions, JoinOptions, JoinColumns, ForestOptions):
     """How members' files and true redshifts become a sample to learn from."""
 
     z_max: float = option(
@@ -81,8 +81,8 @@ class FitOptions(SampleOptions, StackerOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StreamOptions(Options):
-    chunk_size: int = option(5000, "rows held in memory at a time", within=(1, 100_000_000))
+class StreamOptions(ThreadOptions):
+    chunk_size: int = option(5000, "rows that a thread holds in memory at a time", within=(1, 100_000_000))
     pdf: str = option("hist", "how the PDFs are stored", choices=tuple(form for form in PDF_FORMS if form != "none"))
 
 
@@ -99,7 +99,7 @@ class ApplyLearnersOptions(TrustOptions, StreamOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LearnerOptions(TrustOptions, RowLimitOptions, ForestOptions):
+class LearnerOptions(ThreadOptions, TrustOptions, RowLimitOptions, ForestOptions):
     members: str = option(",".join(LEARNERS), "the base learners; one alone is not stacked")
     templates: str = option(
         "", "files, folders or patterns of F_lambda against Angstrom, with commas between; by default our synthesis"

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from .base import Options, option
+from .base import ThreadOptions, option
 
 
 @dataclass(frozen=True, kw_only=True)
-class KernelOptions(Options):
+class KernelOptions(ThreadOptions):
     backend: str = option("auto", "where the kernel runs", choices=("auto", "cpu", "cuda"))
-    threads: int = option(0, "CPU threads; 0 uses every core that is available", within=(0, 1024))
     draws: int = option(
         512, "noise draws, for a model trained without noise; 0 leaves the noise out", within=(0, 65_536)
     )
