@@ -15,7 +15,7 @@ from pyarrow import compute, csv
 from ...core.errors import SynthZError
 from .base import Chunk, Table, open_bytes, reading
 from .memory import from_arrow
-from .text_layout import ABSENT, MAYBE_NO_ROW, SPACE, find_layout, is_number, is_row
+from .text_layout import ABSENT, SPACE, find_layout, is_number, is_row, maybe_no_row
 
 MAX_LINE_CHARACTERS = 2**20
 _HEAD_LINES = 3000  # enough for a header of one line a column
@@ -44,29 +44,33 @@ class TextTable(Table):
     def _open(self) -> IO[str]:
         return io.TextIOWrapper(open_bytes(self._path), encoding="utf-8-sig")
 
-    def _blocks(self) -> Iterator[list[str]]:
-        """The rows, without blank lines, comments or repeats of the header (as `cat` leaves them)."""
+    def _blocks(self) -> Iterator[tuple[str, int]]:
+        """Rows and their number, without blank lines, comments or repeats of the header (as `cat` leaves them)."""
         separator = self._layout.separator
         with self._open() as file:
             heading = set(islice(file, self._layout.first_line))
-            while lines := file.readlines(_BLOCK_CHARACTERS):
-                text = "".join(["\n", *lines])
-                is_clean = heading.isdisjoint(lines) and not MAYBE_NO_ROW.search(text)  # as nearly every block is
-                if separator != SPACE and '"' in text:
-                    lines = _join_quoted(lines, file, separator)
-                yield lines if is_clean else [line for line in lines if is_row(line) and line not in heading]
+            unclean = maybe_no_row(heading)
+            while text := file.read(_BLOCK_CHARACTERS) + file.readline():
+                is_quoted = separator != SPACE and '"' in text
+                if not (is_quoted or unclean.search("\n" + text)):  # so nearly every block is never split into lines
+                    yield text, text.count("\n") + (not text.endswith("\n"))
+                    continue
+                lines = io.StringIO(text).readlines()
+                lines = _join_quoted(lines, file, separator) if is_quoted else lines
+                rows = [line for line in lines if is_row(line) and line not in heading]
+                yield "".join(rows), len(rows)
 
     @cached_property
     def n_rows(self) -> int:
         with reading(self.label):
-            return sum(map(len, self._blocks()))
+            return sum(n_rows for _, n_rows in self._blocks())
 
-    def _parse(self, lines: list[str], keys: Sequence[str]) -> pa.Table:
-        if not lines:
+    def _parse(self, rows: str, keys: Sequence[str]) -> pa.Table:
+        if not rows:
             return pa.table({key: pa.array([], pa.string()) for key in keys})
         if self._layout.separator == SPACE:
-            lines = [" ".join(line.split()) + "\n" for line in lines]
-        text = "".join(lines).encode()
+            rows = "".join(" ".join(line.split()) + "\n" for line in io.StringIO(rows))
+        text = rows.encode()
         try:
             return csv.read_csv(
                 pa.BufferReader(text),
@@ -88,8 +92,8 @@ class TextTable(Table):
             else:
                 self._types[key] = pa.float64() if all(map(is_number, given)) else pa.string()
         self._types.update(dict.fromkeys(whole, pa.int64()))
-        for lines in self._blocks() if whole else ():
-            table = self._parse(lines, whole)
+        for rows, _ in self._blocks() if whole else ():
+            table = self._parse(rows, whole)
             for key in whole:
                 self._types[key] = self._widened(self._types[key], _cleaned(table[key]).drop_null())
 
@@ -128,23 +132,22 @@ class TextTable(Table):
     def _read(self, names: Sequence[str], size: int, start: int, stop: int | None) -> Iterator[Chunk]:
         keys = {name: str(self.names.index(name)) for name in names}
         self._settle_types(list(keys.values()))
-        for lines in self._rows(start, stop):
-            table = self._parse(lines, list(keys.values()))
+        for table in self._parsed(list(keys.values()), start, stop):
             columns = {name: self._convert(table[key], key) for name, key in keys.items()}
             for first in range(0, max(len(table), 1), size):
                 yield {name: column[first : first + size] for name, column in columns.items()}
 
-    def _rows(self, start: int, stop: int | None) -> Iterator[list[str]]:
+    def _parsed(self, keys: Sequence[str], start: int, stop: int | None) -> Iterator[pa.Table]:
         row, is_empty = 0, True
-        for lines in self._blocks():
-            if wanted := lines[max(start - row, 0) : None if stop is None else stop - row]:
+        for rows, n_rows in self._blocks():
+            if wanted := range(n_rows)[max(start - row, 0) : None if stop is None else stop - row]:
                 is_empty = False
-                yield wanted
-            row += len(lines)
+                yield self._parse(rows, keys).slice(wanted.start, len(wanted))
+            row += n_rows
             if stop is not None and row >= stop:
                 break
         if is_empty:
-            yield []
+            yield self._parse("", keys)
 
 
 def _join_quoted(lines: list[str], rest: IO[str], separator: str) -> list[str]:

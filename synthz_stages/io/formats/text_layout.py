@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...core.errors import SynthZError
@@ -11,8 +12,6 @@ SPACE = " "  # as a separator, any run of white space
 ABSENT = ("", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-", "--", "---", "...", "\\n", "indef", "<na>")
 _SEPARATORS = ("\t", ";", "|", ",", SPACE)  # where two fit as well, the first wins: a comma may be a decimal mark
 _FILLER = ' \t\r\n,;|"-=+:'  # all that an empty row or a ruler is made of
-# Finds, in a block that begins with a new line, any line that `is_row` might reject.
-MAYBE_NO_ROW = re.compile(r"\n(?!\Z)[" + re.escape(_FILLER.replace("\n", "")) + r"]*+(?:[\n#]|\Z)")
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d[\d.,]*|[.,]\d+)([ed][-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
 _NUMBERED_NAME = re.compile(r"#\s*(?:col(?:umn)?\.?\s*)?(\d{1,4})[\s:.]+([A-Za-z_]\S*)", re.IGNORECASE)
 _UNIT = re.compile(r"\s*[\[(]\s*([A-Za-z][\w /]*)[\])]$")
@@ -32,6 +31,13 @@ def is_row(line: str) -> bool:
     """Not blank, a ruler or a comment."""
     content = line.lstrip(_FILLER)
     return bool(content) and (content[0] != "#" or content.startswith("#N/A"))
+
+
+def maybe_no_row(heading: Iterable[str]) -> re.Pattern[str]:
+    """Matches after a newline wherever a line may fail `is_row` or be one of `heading`, quicker than a test of each."""
+    filler = re.escape(_FILLER.replace("\n", ""))
+    starts = [rf"(?!\Z)[{filler}]*+(?:[\n#]|\Z)", *map(re.escape, filter(is_row, heading))]
+    return re.compile(rf"\n(?:{'|'.join(starts)})")
 
 
 def is_number(field: str) -> bool:
