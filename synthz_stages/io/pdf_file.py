@@ -49,6 +49,8 @@ def to_ensemble(whole: StoredPDFs) -> "qp.Ensemble":
     kind = settings.pop("pdf_name")
     if kind in ("hist", "interp"):  # normalised and finite already, and qp would take many times the kernel's time
         settings |= {"norm": False, "warn": False}
+    if kind == "packed_interp":  # qp makes its distribution twice, and keeps the second, which it normalises anyway
+        settings["check_input"] = False
     if kind == "quant" and not whole.n_rows:
         raise SynthZError("The table has no rows, and qp has no empty ensemble of quantiles. Choose another form.")
     ancil = {name: unmasked(column) for name, column in whole.ancil.items()}
