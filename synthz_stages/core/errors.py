@@ -26,13 +26,17 @@ def refuse_unknown(found: Iterable[str], known: Iterable[str], what: str) -> Non
             raise SynthZError(f"Unknown {what} {name!r}. {suggest(str(name), known)}")
 
 
+def missing_extra(extra: str, purpose: str, cause: str) -> SynthZError:
+    return SynthZError(
+        f"{purpose} needs the '{extra}' extra, but {cause}. "
+        f'Install SynthZ again with it: pip install ".[{extra}]" in a checkout, or "synthz-stages[{extra}] @ URL".'
+    )
+
+
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Raise unless `modules` are installed, without paying for their import."""
     if missing := [name for name in modules if importlib.util.find_spec(name) is None]:
-        raise SynthZError(
-            f"{purpose} needs the '{extra}' extra, but {', '.join(missing)} cannot be imported. "
-            f'Install SynthZ again with it: pip install ".[{extra}]" in a checkout, or "synthz-stages[{extra}] @ URL".'
-        )
+        raise missing_extra(extra, purpose, f"{', '.join(missing)} cannot be imported")
 
 
 def require_training(purpose: str) -> None:

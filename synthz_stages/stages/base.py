@@ -1,6 +1,7 @@
 """What our stages share: parameters derived from the options, strict configuration, and plain inputs."""
 
 from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from rail.core.data import DataHandle
 from rail.core.stage import RailStage
 
 from ..api.streaming import StreamedJob
-from ..core.errors import SynthZError, refuse_unknown
+from ..core.errors import SynthZError, missing_extra, refuse_unknown
 from ..core.files import check_not_input, check_output, is_file
 from ..core.options.base import Options
 from ..io.tables import WRITABLE, Table, open_table
@@ -56,6 +57,14 @@ class SynthZStage(RailStage):
         for name, value in self.stated.items():
             if isinstance(value, list | tuple) and name in self.config_options and self.config.get(name).dtype is str:
                 self.config[name] = ",".join(map(str, value))
+
+    def setup_mpi(self, comm: Any = None) -> None:
+        try:
+            if self.config.get("mpi", False):
+                import_module("mpi4py.MPI")
+        except (ImportError, RuntimeError) as error:  # the second is mpi4py's, for a missing MPI library
+            raise missing_extra("mpi", "Running on MPI ranks", f"MPI cannot be loaded ({error})") from error
+        super().setup_mpi(comm)
 
     def call(self, keywords: dict[str, Any], **inputs: Any) -> Any:
         """Run from Python on `inputs`, by tag, and return the handle of the first output."""

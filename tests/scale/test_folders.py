@@ -108,6 +108,13 @@ def test_lsdb_both_ways(model, dc2, tmp_path):
     assert_array_equal(gathered(tmp_path / "lazy", "zmode")[gathered(tmp_path / "lazy", "id").argsort()], expected)
 
 
+def test_local_workers_write_what_one_process_does(synthz, model, model_path, dc2, tiles, tmp_path):
+    pytest.importorskip("distributed")
+    status, printed, _ = synthz("estimate", model_path, tiles, "-o", tmp_path / "pz", "--workers", 2)
+    assert status == 0 and "2,000 rows in 7 files" in printed
+    assert_array_equal(gathered(tmp_path / "pz", "zmode"), sz.estimate(model, dc2).ancil["zmode"])
+
+
 def test_a_dask_cluster_survives_a_killed_worker(model, dc2, tiles, tmp_path):
     distributed, dataframe = pytest.importorskip("distributed"), pytest.importorskip("dask.dataframe")
     output, expected, killed = tmp_path / "pz", sz.estimate(model, dc2).ancil["zmode"], []

@@ -68,6 +68,15 @@ def test_ranks_agree_with_one_process(model, model_path, dc2, tmp_path):
     assert (tmp_path / "old.hdf5").read_text() == "old" and not list(tmp_path.glob(".*"))
 
 
+def test_a_missing_mpi_library_is_named(model_path, dc2_path, tmp_path):
+    (tmp_path / "config.yml").write_text("global: {}")
+    files = [f"--model={model_path}", f"--input={dc2_path}", "--output=pz.hdf5", "--config=config.yml"]
+    command = [sys.executable, "-m", "synthz_stages", "SynthZEstimator", "--mpi", *files]
+    environment = ENVIRONMENT | {"MPI4PY_LIBMPI": str(tmp_path / "libmpi.so")}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 1 and "needs the 'mpi' extra" in done.stderr and "Traceback" not in done.stderr
+
+
 def test_ceci_runs_the_stage_on_ranks(model, model_path, dc2_path, tmp_path):
     (tmp_path / "config.yml").write_text("estimate: {pdf: compact, chunk_size: 100000}")
     (tmp_path / "pipeline.yml").write_text(
