@@ -9,7 +9,7 @@ from ..core.catalog import Catalog
 from ..core.errors import SynthZError
 from ..core.grid import STARS_BELOW
 from ..core.survey import Survey
-from ..evaluation.repeats import number_listed
+from ..evaluation.repeats import number_listed, report_repeats
 from ..io.catalog_reader import CatalogReader
 from ..io.tables import open_table
 from ..model.model import Model
@@ -48,6 +48,5 @@ def galaxies_of(catalog: Catalog) -> np.ndarray:
     """A number for each row, from 0, which is the same for all the listings of one galaxy."""
     assert catalog.redshift is not None
     galaxies = number_listed(catalog, catalog.redshift)
-    if n_repeat := len(catalog) - galaxies.max() - 1:
-        log.info("Rows that seem to repeat another's galaxy, and are held out with it: %s", f"{n_repeat:,}")
+    report_repeats(galaxies)
     return galaxies

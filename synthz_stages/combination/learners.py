@@ -16,6 +16,7 @@ from ..core.options.combine import TrainOptions
 from ..core.pdfs import Flag, RedshiftPDFs
 from ..core.survey import Survey
 from ..core.units import njy_to_mag
+from ..evaluation.repeats import report_repeats
 from ..io.plausibility import ANY_SURVEY_MAG_RANGE
 from ..kernels.resampling import quantiles
 from ..model.calibration import fingerprints
@@ -70,6 +71,7 @@ class Learners:
     @classmethod
     def train(cls, training: Training, options: TrainOptions, provenance: dict[str, Any]) -> Self:
         rng, names, teams, fits = np.random.default_rng(options.seed), tuple(training.trainers), [], []
+        report_repeats(training.galaxies)
         for repeat in range(options.repeats if len(names) > 1 else 0):
             log.info("Training %s on partition %d of %d", ", ".join(names), repeat + 1, options.repeats)
             team, mass, redshift = training.held_out(options.scheme, options.folds, rng)
@@ -115,4 +117,10 @@ class Learners:
     @classmethod
     def load(cls, path: PathLike) -> Self:
         records = [cls, TemplateFit, ColourForest, Donors, NetworkLearner, *STACKER_RECORDS, *MODEL_RECORDS]
-        return read_archive(path, FORMAT, FORMAT_VERSION, records)
+        learners = read_archive(path, FORMAT, FORMAT_VERSION, records)
+        cannot_borrow = any(isinstance(one, ColourForest) and not one.donors for one in learners.teams[0])
+        if cannot_borrow and learners.provenance.get("synthz_version") == "0.1.0":
+            log.warning(
+                "The forest in %s fails on galaxies that lack a band which it always had. Train it again.", path
+            )
+        return learners

@@ -12,6 +12,7 @@ from ..core.files import PathLike
 from ..core.grid import RedshiftGrid
 from ..core.options.combine import StackerOptions
 from ..core.pdfs import RedshiftPDFs
+from ..evaluation.repeats import report_repeats
 from .fingerprint import fingerprint_of
 from .forest import Forest
 from .identity import N_SHAPES, Member, grow_recogniser
@@ -63,6 +64,7 @@ class Stack:
         provenance: dict[str, Any],
     ) -> Self:
         fit = fit_stacker(mass, redshift, grid, method=options.method, n_tree=options.trees, seed=options.seed)
+        report_repeats(fit.galaxies)
         return cls(
             members=members,
             stacker=fit.stacker(),

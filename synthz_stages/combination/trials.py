@@ -9,7 +9,7 @@ from ..core.grid import RedshiftGrid
 from ..core.options.combine import CompareLearnersOptions, TrialOptions
 from ..evaluation.histograms import Histograms
 from ..evaluation.metrics import score_galaxies
-from ..evaluation.repeats import number_galaxies
+from ..evaluation.repeats import number_galaxies, report_repeats
 from ..kernels.resampling import summaries
 from .comparison import Comparison
 from .description import outline
@@ -63,6 +63,7 @@ def compare_fixed_members(
 ) -> Comparison:
     """For members that were trained elsewhere, whose (n_member, n_obj, n_bin) PDFs are halved into C and V."""
     galaxies = number_galaxies(outline(mass), redshift)
+    report_repeats(galaxies)
 
     def partition(rng: np.random.Generator) -> tuple[Candidates, np.ndarray]:
         in_v = deal(redshift, galaxies, 2, rng) == 1
@@ -74,6 +75,7 @@ def compare_fixed_members(
 
 def compare_trained_members(training: Training, options: CompareLearnersOptions) -> Comparison:
     names, grid = list(training.trainers), training.grid
+    report_repeats(training.galaxies)
 
     def partition(rng: np.random.Generator) -> tuple[Candidates, np.ndarray]:
         in_v = deal(training.redshift, training.galaxies, 3, rng) == 2

@@ -4,6 +4,7 @@ Each function gives every row the number of its object, counted in order of firs
 taken for one, so every row is still learned from.
 """
 
+import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from ..core.catalog import Catalog
+
+log = logging.getLogger(__name__)
 
 _FEW = 8  # a value that more rows share is a coarse one
 _NEIGHBOURS, _MOST_LISTINGS, _BATCH = 32, 128, 10_000
@@ -94,6 +97,11 @@ def number_listed(catalog: Catalog, redshift: np.ndarray) -> np.ndarray:
     """`number_galaxies`, by photometry."""
     typical_njy = np.median(abs(catalog.flux_njy), axis=0).clip(1e-3) if len(catalog) else 1
     return number_galaxies(np.arcsinh(catalog.flux_njy / (0.1 * typical_njy)), redshift)
+
+
+def report_repeats(galaxies: np.ndarray) -> None:
+    if n_repeat := galaxies.size - galaxies.max(initial=-1) - 1:
+        log.info("Rows that seem to repeat another's galaxy, and are held out with it: %s", f"{n_repeat:,}")
 
 
 def first_listings(objects: np.ndarray) -> np.ndarray:

@@ -175,6 +175,12 @@ def test_memory_does_not_grow_with_the_files(stack, tmp_path):
     assert peaks[1] < 1.2 * peaks[0]
 
 
+@pytest.mark.parametrize(("name", "warns"), [("learners_v1.npz", True), ("learners_v2.npz", False)])
+def test_a_forest_that_cannot_borrow_bands_is_pointed_out(caplog, name, warns):
+    sz.load_learners(DATA / name)
+    assert ("Train it again" in caplog.text) == warns
+
+
 def test_files_of_format_1_still_work(new, dc2):
     assert scores(sz.apply_stack(DATA / "stack_v1.npz", new.members()), new.redshift)["cde_loss"] < -5
     assert scores(sz.apply_learners(DATA / "learners_v1.npz", dc2[:300]), dc2["redshift"][:300])["nmad"] < 0.1

@@ -41,6 +41,13 @@ def test_repeats_do_not_shrink_the_error_of_a_gain(known):
     assert repeated == pytest.approx(once, rel=0.05)
 
 
+def test_a_fit_says_how_many_repeats_it_found(known, caplog):
+    listed = twice(known[:200])
+    with caplog.at_level("INFO", "synthz_stages"):
+        sz.fit_stack(listed.members(), listed.truth, method="pool")
+    assert [int(line.split()[-1]) for line in caplog.messages if "repeat" in line] == [pytest.approx(200, abs=5)]
+
+
 def test_a_comparison_keeps_repeats_on_one_side(known):
     listed = twice(known[:200])
     comparison = sz.compare_stacks(listed.members(), listed.truth, partitions=1, trees=5)
