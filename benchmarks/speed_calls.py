@@ -68,11 +68,15 @@ def evaluate(pdfs: str, truth: str) -> Call:
 
 
 def fit_stack(pdfs: list[str], truth: str) -> Call:
-    return partial(sz.fit_stack, pdfs, truth)
+    return partial(sz.fit_stack, pdfs, truth, threads=1)
 
 
 def apply_stack(stack: str, pdfs: list[str]) -> Call:
-    return partial(sz.apply_stack, stack, pdfs)
+    return partial(sz.apply_stack, stack, pdfs, threads=1)
+
+
+def apply_learners(learners: str, catalog: str) -> Call:
+    return partial(sz.apply_learners, sz.load_learners(learners), read(catalog), threads=1)
 
 
 def tomography(pdfs: str, edges: str) -> Call:

@@ -138,20 +138,26 @@ def nz(sizes: Sizes) -> Iterator[Case]:
 
 def combine(sizes: Sizes) -> Iterator[Case]:
     rows = sizes.usual // 10
-    both, truth = inputs.members(rows), catalog(rows)
-    yield Case("combine fit", rows, command("combine", "fit", *both, truth=truth, output="output.npz"))
+    both, truth, output = inputs.members(rows), catalog(rows), "output.npz"
+    yield Case("combine fit", rows, command("combine", "fit", *both, truth=truth, output=output, threads=1))
     yield Case("combine fit", rows, function("fit_stack", pdfs=both, truth=truth))
-    yield Case(
-        "combine fit", rows, stage("StackInformer", input=both[0], input_2=both[1], truth=truth, model="output.npz")
-    )
-    stack = inputs.stack()
+    job = stage("StackInformer", input=both[0], input_2=both[1], truth=truth, model=output, threads=1)
+    yield Case("combine fit", rows, job)
+    stack, options = inputs.stack(), {"output": OUTPUT, "threads": 1}
     for rows in sizes.every:
-        yield Case("combine apply", rows, command("combine", "apply", stack, *inputs.members(rows), output=OUTPUT))
+        yield Case("combine apply", rows, command("combine", "apply", stack, *inputs.members(rows), **options))
     rows, both = sizes.usual, inputs.members(sizes.usual)
     yield Case("combine apply", rows, function("apply_stack", stack=stack, pdfs=both))
-    yield Case(
-        "combine apply", rows, stage("StackEstimator", model=stack, input=both[0], input_2=both[1], output=OUTPUT)
-    )
+    yield Case("combine apply", rows, stage("StackEstimator", model=stack, input=both[0], input_2=both[1], **options))
+
+
+def learners(sizes: Sizes) -> Iterator[Case]:
+    yield Case("combine train", inputs.LEARNERS_SPECTRA, inputs.train_learners())
+    trained, options = inputs.learners(), {"output": OUTPUT, "threads": 1}
+    for rows in (sizes.small, sizes.usual):
+        yield Case("combine estimate", rows, command("combine", "estimate", trained, catalog(rows), **options))
+    yield Case("combine estimate", rows, function("apply_learners", learners=trained, catalog=catalog(rows)))
+    yield Case("combine estimate", rows, stage("LearnersEstimator", model=trained, input=catalog(rows), **options))
 
 
 def properties(sizes: Sizes) -> Iterator[Case]:
@@ -179,6 +185,7 @@ FEATURES: dict[str, Callable[[Sizes], Iterator[Case]]] = {
         evaluate,
         nz,
         combine,
+        learners,
         properties,
     )
 }

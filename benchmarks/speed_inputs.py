@@ -10,7 +10,7 @@ from speed_runs import Job, command, function, run
 DC2_BANDS = 6
 DC2_SURVEY = str(files("synthz_stages") / "api/dc2.toml")
 SMALL_BUILD = {"n_galaxies": 50_000, "steps": 2000}  # of the default network
-FEW_SPECTRA = 100
+FEW_SPECTRA, LEARNERS_SPECTRA = 100, 2000
 
 
 def _made(name: str, job: Callable[[], Job]) -> str:
@@ -103,6 +103,15 @@ def pdfs(rows: int, model: Callable[[], str] = calibrated) -> str:
 
 def members(rows: int) -> list[str]:
     return [pdfs(rows, built), pdfs(rows)]
+
+
+def train_learners() -> Job:
+    options = {"model": built(), "network": "unchanged", "threads": 1}  # calibrating is timed by itself
+    return command("combine", "train", spectra(LEARNERS_SPECTRA), output="learners.npz", **options)
+
+
+def learners() -> str:
+    return _made("learners.npz", train_learners)
 
 
 def stack() -> str:

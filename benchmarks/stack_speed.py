@@ -42,7 +42,7 @@ def measure_speed(model: Path, galaxies: Path, peer_pdfs: Path, peer_seconds: fl
     with tempfile.TemporaryDirectory() as scratch:
         ours, stack, output = (Path(scratch, name) for name in ("synthz.hdf5", "stack.npz", "pz.hdf5"))
         n_rows, members = sz.estimate_to_file(model, galaxies, ours)["rows"], [ours, peer_pdfs]
-        fit_seconds = cpu_seconds(lambda: sz.fit_stack(members, galaxies, method="blend").save(stack))
+        fit_seconds = cpu_seconds(lambda: sz.fit_stack(members, galaxies, method="blend", threads=1).save(stack))
 
         def report(label: str, rows: int, seconds: float, remark: str = "") -> None:
             rate = rows / seconds
@@ -51,8 +51,8 @@ def measure_speed(model: Path, galaxies: Path, peer_pdfs: Path, peer_seconds: fl
         report("FlexZBoost's estimation, in memory", n_rows, peer_seconds)
         report("fit_stack", n_rows, fit_seconds)
         ensembles = [qp.read(os.fspath(path)) for path in members]
-        report("apply_stack, in memory", n_rows, cpu_seconds(lambda: sz.apply_stack(stack, ensembles)))
-        stage = StackEstimator.make_stage(name="stack", model=os.fspath(stack), output=os.fspath(output))
+        report("apply_stack, in memory", n_rows, cpu_seconds(lambda: sz.apply_stack(stack, ensembles, threads=1)))
+        stage = StackEstimator.make_stage(name="stack", model=os.fspath(stack), output=os.fspath(output), threads=1)
         report("StackEstimator, file to file", n_rows, cpu_seconds(lambda: stage.estimate(members)))
         for rows, is_shuffled in ((n_rows, False), (10 * n_rows, False), (10 * n_rows, True)):
             orders = (np.arange(rows), np.random.default_rng(0).permutation(rows) if is_shuffled else np.arange(rows))
@@ -61,8 +61,7 @@ def measure_speed(model: Path, galaxies: Path, peer_pdfs: Path, peer_seconds: fl
                 for path, ids in zip(members, orders, strict=True)
             ]
             command = [Path(sys.executable).with_name("synthz"), "combine", "apply", stack, *copies, "-o", output]
-            seconds, megabytes = map(
-                float, subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command]).split()
-            )
+            used = subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command, "--threads=1"])
+            seconds, megabytes = map(float, used.split())
             label = "the command, " + ("one file shuffled" if is_shuffled else "with its start-up")
             report(label, rows, seconds, f"{megabytes:.0f} MB at the peak")
