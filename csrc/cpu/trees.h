@@ -77,7 +77,8 @@ inline void tally_votes(const Votes& votes, const int32_t* leaves, size_t n_tree
   std::fill_n(histogram, votes.n_bin, 0.0f);
   for (const Votes::Span* span = spans; span < spans + n_span; ++span) {
     for (size_t vote = span->first; vote < span->end; ++vote) {
-      if (size_t(votes.bin[vote]) >= votes.n_bin) throw std::invalid_argument("a vote points outside the bins");
+      if (size_t(votes.bin[vote]) >= votes.n_bin)
+        throw std::invalid_argument("a vote points outside the bins");
       histogram[votes.bin[vote]] += votes.share[vote] * weight;
     }
   }

@@ -55,7 +55,10 @@ class EstimateJob(StreamedJob):
             log.warning("Compact PDFs will be sampled every %.2f in redshift; the summaries keep their precision", step)
 
     def _open_estimator(self) -> None:
-        """Threads take a chunk each, which shares out the work before and after the kernel too. It gets any others."""
+        """Threads take a chunk each, which shares out the work before and after the kernel too.
+
+        Where there are more threads than chunks at once, each chunk's kernel gets several.
+        """
         threads, size = resolve_threads(self.options.threads), self.options.chunk_size
         n_chunks = self.n_rows // min(size, 4096)
         self._at_once = 1 if self.options.backend == "cuda" else max(1, min(threads, MAX_CHUNKS_AT_ONCE, n_chunks))

@@ -71,7 +71,8 @@ class Learners:
     @classmethod
     def train(cls, training: Training, options: TrainOptions, provenance: dict[str, Any]) -> Self:
         rng, names, teams, fits = np.random.default_rng(options.seed), tuple(training.trainers), [], []
-        report_repeats(training.galaxies)
+        if names != ("template",):  # which holds nothing out
+            report_repeats(training.galaxies)
         for repeat in range(options.repeats if len(names) > 1 else 0):
             log.info("Training %s on partition %d of %d", ", ".join(names), repeat + 1, options.repeats)
             team, mass, redshift = training.held_out(options.scheme, options.folds, rng)

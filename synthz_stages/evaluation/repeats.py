@@ -35,7 +35,8 @@ def _first_of_few(values: np.ndarray) -> np.ndarray:
 
 def _rounding(redshift: np.ndarray) -> np.ndarray:
     """The step to which each was rounded, or 0. Float32's own rounding is no further digit."""
-    steps = [(abs(redshift - redshift.round(places)) <= 2e-7 * redshift) * 10.0**-places for places in range(1, 7)]
+    stored = redshift.astype(np.float32)
+    steps = [(redshift.round(places).astype(np.float32) == stored) * 10.0**-places for places in range(1, 7)]
     return np.max(steps, axis=0)
 
 
@@ -58,7 +59,10 @@ def _links(features: np.ndarray, redshift: np.ndarray) -> Iterator[tuple[np.ndar
             before_gap = agreeing[:, :-1] & (distance[:, :-1] < distance[:, 1:] / 2)
             reach = np.where(before_gap, distance[:, :-1], 0).max(axis=1, keepdims=True)
             near = (apart < 3 * _SAME_REDSHIFT) & (pairs[0] != pairs[1]) & (n_near == _NEIGHBOURS)
-            yield pairs[:, (distance <= reach) & before_gap.any(axis=1, keepdims=True)], pairs[:, near]
+            # Exact copies lie in no order, so one with a wrong redshift could come between the others. Most must agree.
+            copies = (distance == 0) & (apart <= _SAME_REDSHIFT)
+            copies &= (copies.sum(axis=1) > (distance == 0).sum(axis=1) / 2)[:, None] & (distance[:, -1:] > 0)
+            yield pairs[:, copies | (distance <= reach) & before_gap.any(axis=1, keepdims=True)], pairs[:, near]
             rows = rows[agreeing[:, -1]]
 
 

@@ -166,13 +166,13 @@ def test_the_learners_stage_takes_its_survey_from_rail(dc2, tmp_path, monkeypatc
 
 def test_memory_does_not_grow_with_the_files(stack, tmp_path):
     peaks = []
-    for n_rows in (1200, 6000):
+    for n_rows, threads in ((1200, 1), (6000, 1), (12_000, 2)):
         paths = [write(one, tmp_path / f"{n}.hdf5") for n, one in enumerate(Galaxies.draw(n_rows, 4).members())]
         tracemalloc.start()
-        sz.apply_stack_to_file(stack, paths, tmp_path / "pz.hdf5", chunk_size=600)
+        sz.apply_stack_to_file(stack, paths, tmp_path / "pz.hdf5", chunk_size=600, threads=threads)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 1.2 * peaks[0]
+    assert peaks[1] < 1.2 * peaks[0] and peaks[2] < 2.5 * peaks[0]
 
 
 @pytest.mark.parametrize(("name", "warns"), [("learners_v1.npz", True), ("learners_v2.npz", False)])

@@ -83,6 +83,20 @@ def test_galaxies_that_only_share_a_redshift_are_distinct(dc2, kind):
     assert found.max() > 0.85 * redshift.size and np.bincount(found).max() <= 32
 
 
+@pytest.mark.parametrize(("low", "high"), [(0.1, 0.5), (1, 1.5), (2.6, 4)])
+def test_one_spectrum_is_known_by_its_redshift_at_any_distance(low, high):
+    rng = np.random.default_rng(0)
+    galaxies = number_galaxies(rng.random((2000, 4)), np.tile(rng.uniform(low, high, 1000), 2))
+    assert (galaxies[:1000] == galaxies[1000:]).mean() > 0.7  # float32 makes up to a quarter look rounded
+
+
+def test_a_listing_with_a_wrong_redshift_does_not_hide_the_others():
+    rng = np.random.default_rng(0)
+    redshift = rng.uniform(0.1, 1, 500).round(3)
+    galaxies = number_galaxies(np.tile(rng.random((500, 4)), (3, 1)), np.r_[redshift, redshift + 0.2, redshift])
+    assert (galaxies[:500] == galaxies[1000:]).all() and np.unique(galaxies).size > 950
+
+
 def test_a_few_galaxies_with_two_redshifts_leave_the_others_known_under_any_id(known):
     listed = twice(known[:300])[:310]
     listed.redshift[300:] += 0.1

@@ -9,6 +9,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import synthz_stages as sz
 from synthz_stages.combination.forest import grow_forest
+from synthz_stages.combination.masses import Blur
 from synthz_stages.combination.partitions import held_out_sets
 from synthz_stages.core.grid import RedshiftGrid
 
@@ -177,3 +178,12 @@ def test_max_rows_limits_the_galaxies_learned_from(known, model, dc2):
     learners = sz.train_learners(dc2[:400], model=model, members="forest", trees=5, max_rows=150)
     for pdfs in (sz.apply_stack(stack, known.members()), sz.apply_learners(learners, dc2[:400])):
         assert pdfs.ancil["in_training"].sum() == 150
+
+
+@pytest.mark.parametrize("n_bin", [3, 64, 65, 700])
+def test_the_blur_is_a_sum_of_gaussians(n_bin):
+    edges, widths, weights = np.log1p(np.linspace(0, 3, n_bin + 1)), np.array([0.001, 0.05]), np.array([0.7, 0.3])
+    mass = np.random.default_rng(0).dirichlet(np.full(n_bin, 0.02), 9).astype(np.float32)
+    spread = np.diff(norm.cdf(edges, (edges[1:] + edges[:-1])[:, None] / 2, widths[:, None, None]))
+    expected = mass @ np.tensordot(weights, spread / spread.sum(axis=2, keepdims=True), 1)
+    np.testing.assert_allclose(Blur(edges, widths, weights)(mass), expected, rtol=1e-5, atol=2e-12)

@@ -2,6 +2,7 @@
 
 import threading
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
@@ -66,8 +67,16 @@ def test_learners_are_the_same_on_any_threads(model, dc2, cosmos_templates):
     np.testing.assert_equal(together.ancil, alone.ancil)
 
 
+def test_a_class_stacker_takes_its_threads_from_joblib(callers):
+    rng, growers = np.random.default_rng(0), callers(DecisionTreeRegressor, "fit")
+    with joblib.parallel_config("threading", n_jobs=2):
+        sz.ClassStacker.fit(rng.dirichlet(np.ones(3), (2, 200)), rng.integers(3, size=200), trees=10)
+    assert growers - {threading.get_ident()}
+
+
 def test_a_failing_thread_leaves_no_file_and_blas_as_it_was(stack, new, monkeypatch, tmp_path):
     def fail(*_):
+        assert {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"} <= {1}
         raise sz.SynthZError("bad chunk")
 
     monkeypatch.setattr(Stack, "__call__", fail)

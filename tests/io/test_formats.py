@@ -93,6 +93,7 @@ TEXT = {
     "Source Extractor": lambda table: (
         "".join(f"# {i:3} {name}  What it is\n" for i, name in enumerate(table, 1)) + _spaced(table, header=False)
     ),
+    "page breaks": lambda table: _csv(table, sep=" ", na_rep="nan").replace("\n", "\n\f\n\N{EM SPACE}\n", 9),
     "Fortran exponents": lambda table: re.sub(r"(\d)e", r"\1D", _csv(table, float_format="%.7e", na_rep="--")),
 }
 

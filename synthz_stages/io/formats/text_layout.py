@@ -11,7 +11,8 @@ from ...core.errors import SynthZError
 SPACE = " "  # as a separator, any run of white space
 ABSENT = ("", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-", "--", "---", "...", "\\n", "indef", "<na>")
 _SEPARATORS = ("\t", ";", "|", ",", SPACE)  # where two fit as well, the first wins: a comma may be a decimal mark
-_FILLER = ' \t\r\n,;|"-=+:'  # all that an empty row or a ruler is made of
+_WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))  # the last is U+3000
+_FILLER = _WHITE_SPACE + ',;|"-=+:'  # all that an empty row or a ruler is made of
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d[\d.,]*|[.,]\d+)([ed][-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
 _NUMBERED_NAME = re.compile(r"#\s*(?:col(?:umn)?\.?\s*)?(\d{1,4})[\s:.]+([A-Za-z_]\S*)", re.IGNORECASE)
 _UNIT = re.compile(r"\s*[\[(]\s*([A-Za-z][\w /]*)[\])]$")
