@@ -1,5 +1,6 @@
 """Opening any table, in a file, a folder or memory. A file's format is told from its content."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from os import PathLike
@@ -91,6 +92,10 @@ def open_table(source: Any, *, group: str = "") -> Table:
     if not is_file(path):
         if str(source) and len(str(source)) < 4096 and path.is_dir():
             return JoinedTable(str(path), table_files(catalog_root(path)), lambda file: open_table(file, group=group))
+        if os.path.exists(source) and not path.is_dir():  # noqa: PTH110 (pathlib would raise on a long name)
+            raise SynthZError(
+                f"{path} is a pipe or a device, but a catalogue is read twice or more. Save it to a file."
+            )
         raise SynthZError(f"There is no catalogue file {str(source)[:300]}.")
     with reading(str(path)):
         table, name = _open_file(path, named or group)

@@ -1,6 +1,7 @@
 """Every way of saving a table gives the PDFs of the clean one, or a message that names the cause."""
 
 import gzip
+import os
 import pickle
 import re
 
@@ -15,7 +16,7 @@ from catalogue_helpers import ERRORS, MAGS, assert_same, summaries, with_format
 from pyarrow import parquet
 
 from synthz_stages import SynthZError
-from synthz_stages.io.formats import text
+from synthz_stages.io.formats import text, text_rows
 from synthz_stages.io.tables import open_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:serializing objects with pickle")
@@ -69,6 +70,10 @@ def _spaced(table, **settings):
     return table.to_string(index=False, na_rep="nan", **settings) + "\n"
 
 
+def _numbered(table):
+    return "".join(f"# {i:3} {name}  What it is\n" for i, name in enumerate(table, 1)) + _spaced(table, header=False)
+
+
 TEXT = {
     "plain": _csv,
     "pandas index": lambda table: table.to_csv(),
@@ -87,12 +92,15 @@ TEXT = {
     "units row": lambda table: _csv(table).replace("\n", "\n" + ",mag" * 12 + "\n", 1),
     "units in names": lambda table: _csv(table.rename(columns={name: f"{name} [mag]" for name in MAGS})),
     "two files joined": lambda table: _csv(table[:30]) + _csv(table[30:]),
+    "two from Excel joined": lambda table: "\ufeff" + _csv(table[:30]) + "\ufeff" + _csv(table[30:]),
+    "joined, one quoted": lambda table: _csv(table[:30], quoting=2) + _csv(table[30:].rename(columns=str.upper)),
+    "joined, with commented headers": lambda table: f"# {_spaced(table[:30])}# mag_u is low\n#{_spaced(table[30:])}",
+    "quoted notes in white space": lambda table: _csv(table.assign(note='a 2" aperture'), sep=" ", na_rep="nan"),
     "notes over two lines": lambda table: _csv(table.assign(note='a 2" aperture,\n# blended')),
     "white space": _spaced,
     "commented header": lambda table: "# Photometry of the field\n#" + _spaced(table) + "# the end\n",
-    "Source Extractor": lambda table: (
-        "".join(f"# {i:3} {name}  What it is\n" for i, name in enumerate(table, 1)) + _spaced(table, header=False)
-    ),
+    "Source Extractor": _numbered,
+    "two from Source Extractor": lambda table: _numbered(table[:30]) + _numbered(table[30:]),
     "page breaks": lambda table: _csv(table, sep=" ", na_rep="nan").replace("\n", "\n\f\n\N{EM SPACE}\n", 9),
     "Fortran exponents": lambda table: re.sub(r"(\d)e", r"\1D", _csv(table, float_format="%.7e", na_rep="--")),
 }
@@ -108,7 +116,7 @@ def test_a_format_gives_the_clean_result(model, table, tmp_path, name):
 
 @pytest.mark.parametrize("name", TEXT)
 def test_text_gives_the_clean_result(model, table, tmp_path, name, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK_CHARACTERS", 1500)
+    monkeypatch.setattr(text_rows, "_BLOCK_CHARACTERS", 1500)
     (tmp_path / "a.txt").write_text(TEXT[name](table), encoding="utf-8", newline="")
     assert_same(summaries(model, tmp_path / "a.txt", chunk_size=17), summaries(model, table))
 
@@ -208,6 +216,7 @@ def test_a_truncated_file_is_refused(synthz, model_path, table, tmp_path, name, 
         (lambda text: text.replace(ERRORS[0], MAGS[0]), "could be any"),
         (lambda text: text + "1" + ",bright" * 12, "should hold numbers.*bright"),
         (lambda text: text + '1,"2' + ",2" * 11, "never closed"),
+        (lambda text: text * 60 + "\0" * 9 + text.splitlines()[-1], "NUL bytes"),
         (lambda text: "Dear all\n", "is no table"),
     ],
 )
@@ -215,6 +224,29 @@ def test_ambiguous_text_is_refused_with_the_cause(model, table, tmp_path, spoil,
     (tmp_path / "a.csv").write_text(spoil(_csv(table)))
     with pytest.raises(SynthZError, match=message):
         summaries(model, tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("write", [lambda table: "#" + _csv(table), lambda table: "# " + _spaced(table), _numbered])
+def test_joined_files_whose_columns_differ_are_refused(model, table, tmp_path, write):
+    swapped = table.rename(columns={MAGS[3]: MAGS[4], MAGS[4]: MAGS[3]})
+    (tmp_path / "a.txt").write_text(write(table[:30]) + write(swapped[30:]))
+    with pytest.raises(SynthZError, match="a later header gives other columns"):
+        summaries(model, tmp_path / "a.txt")
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+@pytest.mark.parametrize("marked", [[20], [20, 21], [20, 40]])
+def test_stray_quotation_marks_swallow_no_rows(model, table, tmp_path, separator, marked):
+    noted = table.assign(note=np.where(np.isin(np.arange(len(table)), marked), "DITTO", "ok"))
+    (tmp_path / "a.txt").write_text(_csv(noted, sep=separator, na_rep="nan").replace("DITTO", '"'))
+    with pytest.raises(SynthZError, match="never closed"):
+        summaries(model, tmp_path / "a.txt")
+
+
+def test_a_pipe_is_named(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(SynthZError, match="Save it to a file"):
+        open_table(tmp_path / "pipe")
 
 
 def test_other_encodings_are_named(table, tmp_path):

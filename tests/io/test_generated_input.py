@@ -20,7 +20,8 @@ from synthz_stages.core.grid import RedshiftGrid
 from synthz_stages.core.units import UNITS
 from synthz_stages.io.catalog_reader import CatalogReader
 from synthz_stages.io.columns import to_columns
-from synthz_stages.io.formats.text_layout import is_row, maybe_no_row
+from synthz_stages.io.formats.text_layout import is_row
+from synthz_stages.io.formats.text_rows import maybe_no_row
 from synthz_stages.io.survey_file import _BAND_KEYS, _CATALOG_KEYS, _SURVEY_KEYS, survey_from_tables
 from synthz_stages.io.tables import open_table
 from synthz_stages.kernels import Inputs, open_kernel
@@ -99,9 +100,9 @@ def test_any_text_is_a_table_or_refused(tmp_path, text):
 @settings(quick, max_examples=300)
 @given(st.text('1#a ,-"\t\n', min_size=1, max_size=12))
 def test_a_block_taken_for_clean_holds_only_rows(text):
-    assert maybe_no_row([]).search("\n" + text) or all(map(is_row, text.splitlines(keepends=True)))
-    assert not maybe_no_row(["a|b (1)\n"]).search("\n1,2\n  -3,4\na\n")
-    assert maybe_no_row(["a|b (1)\n"]).search("\n1,2\na|b (1)\n")
+    assert maybe_no_row(set(), "id").search("\n" + text) or all(map(is_row, text.splitlines(keepends=True)))
+    assert not maybe_no_row({"a|b (1)\n"}, "id").search("\n1,2\n  -3,4\na\n")
+    assert maybe_no_row({"a|b (1)\n"}, "id").search("\n1,2\na|b (1)\n")
 
 
 @pytest.mark.parametrize(("name", "value"), [("mag_range", 0), ("mag_range", [16, "mag"]), ("properties", "x")])

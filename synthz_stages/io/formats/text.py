@@ -15,11 +15,10 @@ from pyarrow import compute, csv
 from ...core.errors import SynthZError
 from .base import Chunk, Table, open_bytes, reading
 from .memory import from_arrow
-from .text_layout import ABSENT, SPACE, find_layout, is_number, is_row, maybe_no_row
+from .text_layout import ABSENT, SPACE, find_layout, is_number
+from .text_rows import MAX_LINE_CHARACTERS, row_blocks, unclosed_quote
 
-MAX_LINE_CHARACTERS = 2**20
 _HEAD_LINES = 3000  # enough for a header of one line a column
-_BLOCK_CHARACTERS = 2**22
 _INTEGER = r"^(0|-?[1-9]\d*)$"  # 007 and +1 are text, since as numbers they would not come back the same
 GUARDED_TEXT = r"^'([=+\-@])"  # how text is kept from a spreadsheet's formulas
 
@@ -45,34 +44,22 @@ class TextTable(Table):
         return io.TextIOWrapper(open_bytes(self._path), encoding="utf-8-sig")
 
     def _blocks(self) -> Iterator[tuple[str, int]]:
-        """Rows and their number, without blank lines, comments or repeats of the header (as `cat` leaves them)."""
-        separator = self._layout.separator
         with self._open() as file:
-            heading = set(islice(file, self._layout.first_line))
-            unclean = maybe_no_row(heading)
-            while text := file.read(_BLOCK_CHARACTERS) + file.readline():
-                is_quoted = separator != SPACE and '"' in text
-                if not (is_quoted or unclean.search("\n" + text)):  # so nearly every block is never split into lines
-                    yield text, text.count("\n") + (not text.endswith("\n"))
-                    continue
-                lines = io.StringIO(text).readlines()
-                lines = _join_quoted(lines, file, separator) if is_quoted else lines
-                rows = [line for line in lines if is_row(line) and line not in heading]
-                yield "".join(rows), len(rows)
+            yield from row_blocks(file, self._layout)
 
     @cached_property
     def n_rows(self) -> int:
         with reading(self.label):
             return sum(n_rows for _, n_rows in self._blocks())
 
-    def _parse(self, rows: str, keys: Sequence[str]) -> pa.Table:
+    def _parse(self, rows: str, n_rows: int, keys: Sequence[str]) -> pa.Table:
         if not rows:
             return pa.table({key: pa.array([], pa.string()) for key in keys})
         if self._layout.separator == SPACE:
             rows = "".join(" ".join(line.split()) + "\n" for line in io.StringIO(rows))
         text = rows.encode()
         try:
-            return csv.read_csv(
+            table = csv.read_csv(
                 pa.BufferReader(text),
                 csv.ReadOptions(use_threads=False, column_names=self._keys, block_size=len(text) + 1),
                 csv.ParseOptions(delimiter=self._layout.separator, newlines_in_values=True),
@@ -81,6 +68,9 @@ class TextTable(Table):
         except pa.ArrowInvalid as error:
             found = re.sub(r"^CSV parse error: (Row #\d+: )?", "", str(error))
             raise SynthZError(f"A row of {self.label} does not fit the others, or is cut short. {found}") from error
+        if len(table) != n_rows:  # some have become part of a quoted field
+            raise unclosed_quote(max(rows.split("\n"), key=lambda line: line.count('"') % 2))
+        return table
 
     def _settle_types(self, keys: Sequence[str]) -> None:
         """A column is of one type from first row to last. Only for integers does that take a pass over the file."""
@@ -92,8 +82,8 @@ class TextTable(Table):
             else:
                 self._types[key] = pa.float64() if all(map(is_number, given)) else pa.string()
         self._types.update(dict.fromkeys(whole, pa.int64()))
-        for rows, _ in self._blocks() if whole else ():
-            table = self._parse(rows, whole)
+        for rows, n_rows in self._blocks() if whole else ():
+            table = self._parse(rows, n_rows, whole)
             for key in whole:
                 self._types[key] = self._widened(self._types[key], _cleaned(table[key]).drop_null())
 
@@ -142,24 +132,9 @@ class TextTable(Table):
         for rows, n_rows in self._blocks():
             if wanted := range(n_rows)[max(start - row, 0) : None if stop is None else stop - row]:
                 is_empty = False
-                yield self._parse(rows, keys).slice(wanted.start, len(wanted))
+                yield self._parse(rows, n_rows, keys).slice(wanted.start, len(wanted))
             row += n_rows
             if stop is not None and row >= stop:
                 break
         if is_empty:
-            yield self._parse("", keys)
-
-
-def _join_quoted(lines: list[str], rest: IO[str], separator: str) -> list[str]:
-    """One entry for each row, where quoted text runs over several lines. A quote within a field (2") opens nothing."""
-    mark = re.escape(separator)
-    unclosed = re.compile(rf'(?:(?:"(?:[^"]|"")*+"|(?!")[^{mark}]*+){mark})*+"(?:[^"]|"")*+\Z')
-    rows, remaining = [], iter(lines)
-    for line in remaining:
-        while '"' in line and is_row(line) and unclosed.match(line):
-            more = next(remaining, "") or rest.readline()
-            if not more or len(line) > MAX_LINE_CHARACTERS // 16:
-                raise ValueError(f"a quotation mark is never closed in {line[:80]!r}")
-            line += more
-        rows.append(line)
-    return rows
+            yield self._parse("", 0, keys)

@@ -3,16 +3,16 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...core.errors import SynthZError
 
 SPACE = " "  # as a separator, any run of white space
+BYTE_ORDER_MARK = "\ufeff"  # `cat` leaves one before each file's first line
 ABSENT = ("", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-", "--", "---", "...", "\\n", "indef", "<na>")
 _SEPARATORS = ("\t", ";", "|", ",", SPACE)  # where two fit as well, the first wins: a comma may be a decimal mark
 _WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))  # the last is U+3000
-_FILLER = _WHITE_SPACE + ',;|"-=+:'  # all that an empty row or a ruler is made of
+FILLER = _WHITE_SPACE + ',;|"-=+:'  # all that an empty row or a ruler is made of
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d[\d.,]*|[.,]\d+)([ed][-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
 _NUMBERED_NAME = re.compile(r"#\s*(?:col(?:umn)?\.?\s*)?(\d{1,4})[\s:.]+([A-Za-z_]\S*)", re.IGNORECASE)
 _UNIT = re.compile(r"\s*[\[(]\s*([A-Za-z][\w /]*)[\])]$")
@@ -26,19 +26,36 @@ class Layout:
     units: dict[str, str]
     sample: list[list[str]]  # the first rows
     decimal_comma: bool
+    header: list[str]  # the names as the file has them, with their units
+    is_numbered: bool  # whether it has them one to a line
+
+    def fits(self, line: str) -> bool:
+        """Whether `line` would be a row if quotation marks meant nothing."""
+        fields = line.strip("\n").split(self.separator)
+        return len(fields) == len(self.names) and _is_data([field.strip() for field in fields])
+
+    def repeats_header(self, line: str) -> bool:
+        """For a line among the rows. Another header is refused, since the rows below it would be misread."""
+        own = _folded(self.header)
+        if self.is_numbered and (match := _NUMBERED_NAME.match(line.strip())):
+            found, own = [match[2].casefold()], own[int(match[1]) - 1 : int(match[1])]
+        else:
+            found = _folded(_header_fields(line, self.separator, len(own)))
+            if len(found) != len(own) or len(set(found) & set(own) - {""}) < len(own) / 2:
+                return False
+        if found != own:
+            raise ValueError(f"a later header gives other columns, so these files cannot be joined: {line[:200]!r}")
+        return True
 
 
 def is_row(line: str) -> bool:
     """Not blank, a ruler or a comment."""
-    content = line.lstrip(_FILLER)
+    content = line.lstrip(FILLER)
     return bool(content) and (content[0] != "#" or content.startswith("#N/A"))
 
 
-def maybe_no_row(heading: Iterable[str]) -> re.Pattern[str]:
-    """Matches after a newline wherever a line may fail `is_row` or be one of `heading`, quicker than a test of each."""
-    filler = re.escape(_FILLER.replace("\n", ""))
-    starts = [rf"(?!\Z)[{filler}]*+(?:[\n#]|\Z)", *map(re.escape, filter(is_row, heading))]
-    return re.compile(rf"\n(?:{'|'.join(starts)})")
+def _folded(names: list[str]) -> list[str]:
+    return [name.casefold() for name in names]
 
 
 def is_number(field: str) -> bool:
@@ -105,7 +122,7 @@ def _likeness_to_names(fields: list[str]) -> tuple[float, int]:
 def _names(heading: list[str], separator: str, width: int, label: str) -> list[str]:
     if numbered := _numbered_names(heading, width):
         return numbered
-    lines = [_header_fields(line, separator, width) for line in heading if line.strip(_FILLER + "#")]
+    lines = [_header_fields(line, separator, width) for line in heading if line.strip(FILLER + "#")]
     if fitting := [fields for fields in lines if len(fields) == width and _likeness_to_names(fields)[0] > 0.3]:
         return max(fitting, key=_likeness_to_names)
     if lines and abs(len(lines[-1]) - width) <= max(1, width // 4) and _likeness_to_names(lines[-1])[0] > 0.9:
@@ -118,6 +135,7 @@ def _names(heading: list[str], separator: str, width: int, label: str) -> list[s
 
 def find_layout(lines: list[str], label: str) -> Layout:
     """From a file's first lines. Columns without a name are col1, col2 and so on."""
+    lines = [line.removeprefix(BYTE_ORDER_MARK) for line in lines]
     rows = [line for line in lines if is_row(line)] or [line.lstrip("# ") for line in lines if line.strip()][-1:]
     if not rows:
         raise SynthZError(f"{label} is empty; expected a header and rows.")
@@ -134,11 +152,13 @@ def find_layout(lines: list[str], label: str) -> Layout:
     header = next((number for number, fields in split.items() if fields == names), first_line)
     while header < first_line - 1 and _is_void(split.get(first_line - 1, []), width):
         first_line -= 1
+    given = names
     stated = {name: match for name in names if (match := _UNIT.search(name)) and match.start()}
     units = {name[: match.start()]: match[1] for name, match in stated.items()}
     names = [name[: stated[name].start()] if name in stated else name for name in names]
     heading = set(lines[:first_line])  # `cat` leaves repeats of it among the rows
     sample = [fields for number, fields in split.items() if lines[number] not in heading and len(fields) == width]
+    sample = [fields for fields in sample if _folded(fields) != _folded(given)]
     numbers = "\n".join(field for fields in sample for field in fields if is_number(field))
     return Layout(
         separator=separator,
@@ -146,6 +166,8 @@ def find_layout(lines: list[str], label: str) -> Layout:
         names=[name or f"col{number}" for number, name in enumerate(names, 1)],
         units=units,
         sample=sample,
+        header=given,
+        is_numbered=bool(_numbered_names(lines[:first_line], width)),
         decimal_comma="," in numbers and not re.search(r"\.\d+$", numbers, re.MULTILINE),
     )
 
