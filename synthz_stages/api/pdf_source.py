@@ -21,6 +21,7 @@ from ..io.pdf_folder import link_parts, part_files
 
 IN_TRAINING = "in_training"  # the column that marks rows whose true redshifts the model has used
 _CHUNK_ROWS = 4096
+_SCATTERED_ROWS = 64  # at a time, since the time that HDF5 takes to select them grows as their square
 
 Rows = slice | np.ndarray  # an array of rows is sorted, with none twice
 
@@ -87,7 +88,7 @@ class PDFSource:
     def column(self, name: str, rows: Rows = slice(None)) -> np.ndarray:
         """An ancillary column."""
         with self._tables() as tables:
-            return _flat(tables["ancil"][name][rows])
+            return _flat(_take(tables["ancil"][name], rows))
 
     @property
     def id_name(self) -> str | None:
@@ -116,8 +117,8 @@ class PDFSource:
             data = dict(tables["data"].items())
             ancil = {name: tables["ancil"][name] for name in columns if name in self.names}
             for part in rows:
-                pdfs = Histograms.from_tables(self._meta, {name: values[part] for name, values in data.items()})
-                yield part, pdfs, {name: _flat(values[part]) for name, values in ancil.items()}
+                pdfs = Histograms.from_tables(self._meta, {name: _take(values, part) for name, values in data.items()})
+                yield part, pdfs, {name: _flat(_take(values, part)) for name, values in ancil.items()}
 
 
 def short_names(sources: list[PDFSource], unnamed: str) -> list[str]:
@@ -131,6 +132,12 @@ def short_names(sources: list[PDFSource], unnamed: str) -> list[str]:
         if len(set(names)) == len(names):
             return names
     return numbered
+
+
+def _take(column: Any, rows: Rows) -> np.ndarray:
+    if isinstance(rows, slice) or not isinstance(column, h5py.Dataset):
+        return column[rows]
+    return np.concatenate([column[some] for some in np.array_split(rows, 1 + rows.size // _SCATTERED_ROWS)])
 
 
 def _flat(column: np.ndarray) -> np.ndarray:
