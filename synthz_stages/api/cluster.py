@@ -1,5 +1,7 @@
 """Running tasks on a Dask cluster."""
 
+import logging
+import signal
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -13,6 +15,11 @@ from ..core.options.files import FolderOptions
 _MALLOC = {"MALLOC_TRIM_THRESHOLD_": 2**28, "MALLOC_MMAP_THRESHOLD_": 2**25}
 
 
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches local workers too, but it is for the process that started them to stop them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 def _connect(options: FolderOptions, stack: ExitStack) -> Any:
     import dask
     from distributed import Client, LocalCluster
@@ -23,6 +30,7 @@ def _connect(options: FolderOptions, stack: ExitStack) -> Any:
         # Whoever can reach a scheduler can run code on it, so it listens on this machine alone.
         local = {
             "host": "127.0.0.1",
+            "silence_logs": logging.CRITICAL,  # a task's failure is raised here, and needs no traceback there
             "dashboard_address": None,
             "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
         }
@@ -30,7 +38,9 @@ def _connect(options: FolderOptions, stack: ExitStack) -> Any:
             dask.config.set({f"distributed.nanny.pre-spawn-environ.{k}": v for k, v in _MALLOC.items()})
         )
         cluster = stack.enter_context(LocalCluster(n_workers=options.workers, threads_per_worker=1, **local))
-        return stack.enter_context(Client(cluster, set_as_default=False))
+        client = stack.enter_context(Client(cluster, set_as_default=False))
+        client.run(_ignore_interrupts)
+        return client
     where = "scheduler_file" if is_file(options.scheduler) else "address"
     try:
         return stack.enter_context(Client(set_as_default=False, **{where: options.scheduler}))

@@ -141,7 +141,8 @@ def _check_names(parts: list[Part], folder: Path) -> None:
             raise SynthZError(f"{folder / part.name} exists, and is not from SynthZ. Choose another folder.")
     names = {f"{part.name}.json" for part in parts}
     records = (path.relative_to(folder / _RECORDS) for path in (folder / _RECORDS).rglob("[!.]*.json"))
-    if others := [path.with_suffix("") for path in records if str(path) not in names]:
+    claimed = (path.with_suffix("") for path in records if str(path) not in names)
+    if others := [name for name in claimed if (folder / name).exists()]:
         log.warning("%s also holds %d files of another run, such as %s", folder, len(others), others[0])
 
 

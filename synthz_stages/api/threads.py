@@ -20,13 +20,16 @@ def in_order(work: Callable[[Task], Result], tasks: Iterable[Task], n_threads: i
         yield from map(work, tasks)
         return
     pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(n_threads) as pool:
+    pool = ThreadPoolExecutor(n_threads)
+    try:
         for task in tasks:
             pending.append(pool.submit(work, task))
             if len(pending) > n_threads + 1:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

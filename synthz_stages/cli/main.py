@@ -12,6 +12,8 @@ from ..core.errors import SynthZError
 from ..core.version import __version__
 from . import commands
 
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -32,6 +34,13 @@ class _MarkWarnings(logging.Formatter):
         return "synthz: warning: " * (record.levelno >= logging.WARNING) + super().format(record)
 
 
+def _interrupt(*_: object) -> None:
+    """Once only: a second would cut short the cleaning up, and the wait for threads that are in compiled code."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = make_parser().parse_args(argv)
     log, handler = logging.getLogger("synthz_stages"), logging.StreamHandler()
@@ -40,7 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     log.propagate = False
     # A batch system's kill then unwinds like Ctrl-C, and scratch files are removed.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    previous = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
+    for number, before in previous.items():
+        signal.signal(number, before if before == signal.SIG_IGN else _interrupt)  # as a background job ignores Ctrl-C
     try:
         arguments.run(arguments)
     except (SynthZError, OSError, MemoryError) as error:
@@ -50,7 +61,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("synthz: interrupted; no unfinished output was kept.", file=sys.stderr)
         return 130
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, before in previous.items():
+            signal.signal(number, before)
         log.removeHandler(handler)
         log.propagate = True
     return 0

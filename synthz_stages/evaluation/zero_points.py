@@ -14,7 +14,7 @@ from ..model.model import Model
 PROVENANCE_KEY = "zero_point_shifts"
 MOST_ROWS = 8000
 _ROWS_PER_SLICE, _MOST_SLICES, _MOST_MODES = 50, 24, 8
-_OPTIONS = EstimateOptions(backend="cpu", draws=16)  # both sides of a difference share their draws, so few will do
+_OPTIONS = EstimateOptions(backend="cpu", threads=1, draws=16)  # both sides of a difference share their few draws
 
 
 @dataclass(frozen=True, eq=False)

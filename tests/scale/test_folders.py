@@ -115,6 +115,18 @@ def test_local_workers_write_what_one_process_does(synthz, model, model_path, dc
     assert_array_equal(gathered(tmp_path / "pz", "zmode"), sz.estimate(model, dc2).ancil["zmode"])
 
 
+def test_a_part_that_failed_is_not_taken_for_another_run_s(model, tiles, tmp_path, caplog):
+    pd.read_parquet(broken := tiles / "tract=1" / "tile-5.parquet").assign(id=np.nan).to_parquet(broken)
+    with pytest.raises(SynthZError, match="id column"):
+        sz.estimate_to_folder(model, tiles, tmp_path / "pz")
+    broken.unlink()
+    sz.estimate_to_folder(model, tiles, tmp_path / "pz")
+    assert "another run" not in caplog.text
+    (tiles / "tract=0" / "tile-2.parquet").unlink()
+    sz.estimate_to_folder(model, tiles, tmp_path / "pz")
+    assert "1 files of another run" in caplog.text
+
+
 def test_a_dask_cluster_survives_a_killed_worker(model, dc2, tiles, tmp_path):
     distributed, dataframe = pytest.importorskip("distributed"), pytest.importorskip("dask.dataframe")
     output, expected, killed = tmp_path / "pz", sz.estimate(model, dc2).ancil["zmode"], []
