@@ -69,9 +69,9 @@ def targets(results: Results, sizes: Sizes) -> Iterator[Target]:
     def over(peer: str, what: str, door: str, rows: int) -> Callable[[], float]:
         return lambda: (rows / used(what, door, rows).cpu_s) / (PEER_ROWS / used(peer, "function", PEER_ROWS).cpu_s)
 
-    def speed_up(kind: str, door: str) -> Callable[[], float]:
+    def speed_up(kind: str, door: str, rows: int) -> Callable[[], float]:
         def ratio() -> float:
-            one, two = used(f"{kind}: 1", door), used(f"{kind}: 2", door)
+            one, two = used(f"{kind}: 1", door, rows), used(f"{kind}: 2", door, rows)
             if min(one.free_cores, two.free_cores) < _QUIET_CORES:
                 raise BusyMachine
             return one.wall_s / two.wall_s
@@ -94,8 +94,9 @@ def targets(results: Results, sizes: Sizes) -> Iterator[Target]:
     yield Target("`synthz --help`", lambda: used("--help", rows=0).cpu_s, 0.3, " s", at_most=True)
     title = f"{sizes.small:,} rows from a cold start"
     yield Target(title, lambda: used("estimate, parquet to hist", rows=sizes.small).cpu_s, 3, " s", at_most=True)
-    for kind, door in (("threads", "command"), ("ranks", "stage"), ("workers", "command")):
-        yield Target(f"Two {kind} over one, in wall time", speed_up(kind, door), 1.7)
+    for rows in (sizes.long, large):
+        for kind, door in (("threads", "command"), ("ranks", "stage"), ("workers", "command")):
+            yield Target(f"Two {kind} over one, in wall time, {rows:,} rows", speed_up(kind, door, rows), 1.7)
     formats = [f"estimate, {suffix} to compact" for suffix in FORMATS]
     yield Target("Time at ten times the rows, worst format", growth("cpu_s", *formats), 10, at_most=True)
     yield Target("Memory at ten times the rows, worst format", growth("peak_mb", *formats), 1.25, at_most=True)

@@ -1,6 +1,7 @@
 """What benchmarks/speed.py times. A feature starts from one job, and varies its door, size, bands or format in turn."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 from typing import NamedTuple
 
 import speed_inputs as inputs
@@ -26,6 +27,11 @@ class Sizes(NamedTuple):
     def tenth(self) -> int:
         """Of the large size, to see how time and memory grow."""
         return self.large // 10
+
+    @property
+    def long(self) -> int:
+        """For parallel jobs, since at the large size a fifth of the time goes on importing RAIL or starting Dask."""
+        return 5 * self.large
 
     @property
     def every(self) -> tuple[int, ...]:
@@ -109,15 +115,15 @@ def formats(sizes: Sizes) -> Iterator[Case]:
 
 
 def parallel(sizes: Sizes) -> Iterator[Case]:
-    model, rows, options = calibrated(), sizes.large, {"pdf": "compact", "backend": "cpu"}
-    for count in (1, 2):
-        job = command("estimate", model, catalog(rows), output=OUTPUT, threads=count, **options)
+    model, options = calibrated(), {"pdf": "compact", "backend": "cpu"}
+    for rows, count in product((sizes.large, sizes.long), (1, 2)):
+        tiles = inputs.tiles(rows, sizes.tenth)
+        whole = catalog(rows) if rows == sizes.large else tiles
+        job = command("estimate", model, whole, output=OUTPUT, threads=count, **options)
         yield Case(f"threads: {count}", rows, job)
-        job = stage(
-            "SynthZEstimator", ranks=count, model=model, input=catalog(rows), output=OUTPUT, threads=1, **options
-        )
+        job = stage("SynthZEstimator", ranks=count, model=model, input=whole, output=OUTPUT, threads=1, **options)
         yield Case(f"ranks: {count}", rows, job)
-        job = command("estimate", model, *inputs.tiles(rows), output="output/", workers=count, **options)
+        job = command("estimate", model, tiles, output="output/", workers=count, **options)
         yield Case(f"workers: {count}", rows, job)
 
 

@@ -54,12 +54,13 @@ def spectra(rows: int) -> str:
     return _made(name, lambda: function("table", source=dc2_sample("training"), rows=rows, output=name))
 
 
-def tiles(rows: int, n_tiles: int = 10) -> list[str]:
-    """Links to one file, which together have `rows`."""
-    for name in (names := [f"tile_{rows}_{index}.parquet" for index in range(n_tiles)]):
-        if not Path(name).exists():
-            Path(name).symlink_to(catalog(rows // n_tiles))
-    return names
+def tiles(rows: int, tile_rows: int) -> str:
+    """A folder of links to one file, which together have `rows`."""
+    (folder := Path(f"tiles_{rows}")).mkdir(exist_ok=True)
+    for index in range(rows // tile_rows):
+        if not (link := folder / f"tile_{index}.parquet").exists():
+            link.symlink_to(Path("..", catalog(tile_rows)))
+    return f"{folder}/"
 
 
 def build_small(bands: int) -> Job:

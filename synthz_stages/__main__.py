@@ -3,6 +3,7 @@
 import gc
 import sys
 
+from .core.allocator import keep_freed_memory
 from .core.errors import SynthZError
 
 if __name__ == "__main__":
@@ -12,6 +13,7 @@ if __name__ == "__main__":
 
     gc.freeze()
     gc.enable()
+    keep_freed_memory()
     try:
         sys.exit(SynthZEstimator.main())  # a class method of ceci's, which finds any stage by its name
     except SynthZError as error:

@@ -7,21 +7,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
+from ..core.allocator import keep_freed_memory
 from ..core.errors import SynthZError, require_extra
 from ..core.files import is_file
 from ..core.options.files import FolderOptions
 
-# Dask tells glibc to give back every freed array at once, and faulting them in again takes longer than the network.
-_MALLOC = {"MALLOC_TRIM_THRESHOLD_": 2**28, "MALLOC_MMAP_THRESHOLD_": 2**25}
 
-
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches local workers too, but it is for the process that started them to stop them."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _prepare_local_worker() -> None:
+    keep_freed_memory()  # Dask asks for the opposite, which nearly doubles our time
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches them too, but it is for us to stop them
 
 
 def _connect(options: FolderOptions, stack: ExitStack) -> Any:
-    import dask
     from distributed import Client, LocalCluster
 
     if options.workers and options.scheduler:
@@ -34,12 +31,9 @@ def _connect(options: FolderOptions, stack: ExitStack) -> Any:
             "dashboard_address": None,
             "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
         }
-        stack.enter_context(
-            dask.config.set({f"distributed.nanny.pre-spawn-environ.{k}": v for k, v in _MALLOC.items()})
-        )
         cluster = stack.enter_context(LocalCluster(n_workers=options.workers, threads_per_worker=1, **local))
         client = stack.enter_context(Client(cluster, set_as_default=False))
-        client.run(_ignore_interrupts)
+        client.run(_prepare_local_worker)
         return client
     where = "scheduler_file" if is_file(options.scheduler) else "address"
     try:

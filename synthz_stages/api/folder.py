@@ -21,6 +21,7 @@ from ..io.catalog_reader import find_id
 from ..io.formats.base import COMPRESSIONS
 from ..io.formats.folder import catalog_root, hats_properties, table_files
 from ..io.hats import position_columns, write_hats_metadata
+from ..io.page_cache import FolderRelease
 from ..io.pdf_folder import MANIFEST
 from ..io.tables import open_table
 from ..model.model import Model
@@ -35,6 +36,8 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 _RECORDS = "_synthz"  # names that begin so are not data to pyarrow, Dask or Spark
 _IMMATERIAL = ("backend", "threads", "chunk_size", "trust_columns")  # options that leave the results as they are
+
+Written = tuple[Path, dict[str, int]]  # a part's output and its counts
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class FolderRun:
         except (FileNotFoundError, ValueError, KeyError):
             return None
 
-    def __call__(self, part: Part, table: Any) -> dict[str, int]:
+    def __call__(self, part: Part, table: Any) -> Written:
         with without_progress():
             job = EstimateJob(self.model, table, self.survey, self.options)
             job.first_id, record = part.first_id, _record_path(self.folder, part)
@@ -82,7 +85,7 @@ class FolderRun:
             _write_json(record, {"format_version": FORMAT_VERSION})  # claims the name, and vouches for nothing yet
             counts = job.to_file(self.folder / part.name)
         _write_json(record, self._stamp(part) | {"counts": counts})
-        return counts
+        return self.folder / part.name, counts
 
 
 def _write_json(path: Path, contents: dict[str, Any]) -> None:
@@ -200,8 +203,10 @@ def estimate_to_folder(
         else:
             counts.update(done, resumed=1)
     (folder / MANIFEST).unlink(missing_ok=True)
+    release = FolderRelease(len(waiting))
     with progress_bar("estimating", len(waiting), "file") as advance:
-        for done in _results(run, waiting, client, spread):
+        for path, done in _results(run, waiting, client, spread):
+            release(path)
             counts.update(done)
             advance(1)
     if hats is not None:
@@ -212,7 +217,7 @@ def estimate_to_folder(
     return dict(counts)
 
 
-def _results(run: FolderRun, parts: list[Part], client: Any, spread: FolderOptions) -> Iterator[dict[str, int]]:
+def _results(run: FolderRun, parts: list[Part], client: Any, spread: FolderOptions) -> Iterator[Written]:
     if parts and (client is not None or spread.workers or spread.scheduler):
         return run_on_cluster(run, [(replace(part, source=None), part.source) for part in parts], client, spread)
     return (run(part, part.source if isinstance(part.source, str) else part.source.compute()) for part in parts)

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from ..core.allocator import keep_freed_memory
 from ..core.errors import SynthZError
 from ..core.version import __version__
 from . import commands
@@ -43,6 +44,7 @@ def _interrupt(*_: object) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = make_parser().parse_args(argv)
+    keep_freed_memory()
     log, handler = logging.getLogger("synthz_stages"), logging.StreamHandler()
     handler.setFormatter(_MarkWarnings())
     log.addHandler(handler)

@@ -2,8 +2,15 @@
 
 import os
 import sys
+from pathlib import Path
 
 _CACHED_BYTES, _RELEASE_EVERY_BYTES = 2**29, 2**26
+
+
+def _release(descriptor: int) -> None:
+    """Starts to write what is new, and drops what has been written. So a page goes at the second call."""
+    if sys.platform == "linux":
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 class CacheRelease:
@@ -14,7 +21,21 @@ class CacheRelease:
 
     def __call__(self, n_bytes: int) -> None:
         self._n_bytes += n_bytes
-        if self._n_bytes > _RELEASE_EVERY_BYTES and sys.platform == "linux":
+        if self._n_bytes > _RELEASE_EVERY_BYTES:
             self._n_bytes = 0
             if os.fstat(self._descriptor).st_size > _CACHED_BYTES:
-                os.posix_fadvise(self._descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+                _release(self._descriptor)
+
+
+class FolderRelease:
+    """The same for `n_files` small files that are large together. Call it with each as it is finished."""
+
+    def __init__(self, n_files: int) -> None:
+        self._n_files, self._recent = n_files, list[Path]()
+
+    def __call__(self, path: Path) -> None:
+        self._recent = [*self._recent[-2:], path]
+        if path.stat().st_size * self._n_files > _CACHED_BYTES:
+            for recent in self._recent:
+                with recent.open("rb") as file:
+                    _release(file.fileno())

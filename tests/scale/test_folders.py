@@ -60,6 +60,17 @@ def test_what_changed_is_done_again(model, dc2, tiles, tmp_path):
     assert [resumed(), resumed(pdf="compact")] == [4, 0]
 
 
+@pytest.mark.skipif(not hasattr(os, "posix_fadvise"), reason="Needs Linux.")
+@pytest.mark.parametrize("is_large", [False, True])
+def test_only_a_large_folder_is_kept_out_of_the_page_cache(model, dc2, tiles, tmp_path, monkeypatch, is_large):
+    released = set()
+    monkeypatch.setattr(os, "posix_fadvise", lambda descriptor, *_: released.add(os.fstat(descriptor).st_ino))
+    monkeypatch.setattr("synthz_stages.io.page_cache._CACHED_BYTES", 1000 if is_large else 2**29)
+    sz.estimate_to_folder(model, tiles, tmp_path / "pz")
+    assert released == {path.stat().st_ino for path in (tmp_path / "pz").rglob("*.hdf5") if is_large}
+    assert_array_equal(gathered(tmp_path / "pz", "id"), dc2["id"])
+
+
 def test_row_numbers_run_on_across_files(model, dc2, tmp_path):
     survey = sz.load_survey("lsst_y10")
     table = dc2.drop(columns="id").rename(columns=lambda name: name.removesuffix("_lsst").replace("_err", "err"))
