@@ -12,6 +12,14 @@ from ..core.errors import SynthZError, require_extra
 from ..core.files import is_file
 from ..core.options.files import FolderOptions
 
+# With a worker on every core, Dask's watching of itself takes 3% of their time, for a dashboard that is not shown.
+_LESS_WATCHING = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.worker.memory.monitor-interval": "1s",
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+}
+
 
 def _prepare_local_worker() -> None:
     keep_freed_memory()  # Dask asks for the opposite, which nearly doubles our time
@@ -19,6 +27,7 @@ def _prepare_local_worker() -> None:
 
 
 def _connect(options: FolderOptions, stack: ExitStack) -> Any:
+    import dask
     from distributed import Client, LocalCluster
 
     if options.workers and options.scheduler:
@@ -31,6 +40,7 @@ def _connect(options: FolderOptions, stack: ExitStack) -> Any:
             "dashboard_address": None,
             "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
         }
+        stack.enter_context(dask.config.set(_LESS_WATCHING))
         cluster = stack.enter_context(LocalCluster(n_workers=options.workers, threads_per_worker=1, **local))
         client = stack.enter_context(Client(cluster, set_as_default=False))
         client.run(_prepare_local_worker)

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-_CACHED_BYTES, _RELEASE_EVERY_BYTES = 2**29, 2**26
+_CACHED_BYTES, _RELEASE_EVERY_BYTES = 2**29, 2**24
 
 
 def _release(descriptor: int) -> None:
