@@ -189,32 +189,41 @@ SYNTHZ_INLINE T probability_over(const Gaussian<T>& g, float redshift) {
   return g.weight * normal_cdf((g.mean - redshift) / g.sigma);
 }
 
+// What a first walk along a row's bins finds.
+template <class T>
+struct Totals {
+  T total = T{}, moment = T{}, top = T{}, top_bin = T{}, bin = T{};
+
+  SYNTHZ_INLINE void add(const T* mass, int n_bin) {
+    for (int i = 0; i < n_bin; ++i, bin += 1.0f) {
+      const T here = mass[i];
+      total += here;
+      moment += here * bin;
+      top_bin = here > top ? bin : top_bin;
+      top = maximum(here, top);
+    }
+  }
+};
+
 // Fills `out` from one row's bin probabilities `mass`, and from out[kBelow] and out[kAbove], all summed over
 // draws. Returns the factor that turns `mass` into a density; it and `out` are NaN for a row that has no PDF.
 template <class T>
-SYNTHZ_INLINE T summarise(const T* mass, int n_bin, float bin_width, float n_draw, T* out) {
+SYNTHZ_INLINE T summarise(const T* mass, int n_bin, const Totals<T>& totals, float bin_width, float n_draw,
+                          T* out) {
   const float last_bin = n_bin - 1.0f;
-  T total = T{}, moment = T{}, top = T{}, top_bin = T{}, bin = T{};
-  for (int i = 0; i < n_bin; ++i, bin += 1.0f) {
-    const T here = mass[i];
-    total += here;
-    moment += here * bin;
-    top_bin = here > top ? bin : top_bin;
-    top = maximum(here, top);
-  }
+  const T total = totals.total, top = totals.top, top_bin = totals.top_bin;
   const T left = element_at(mass, maximum(top_bin - 1.0f, T{}));
   const T right = element_at(mass, minimum(top_bin + 1.0f, splat<T>(last_bin)));
   T vertex = 0.5f * (right - left) / ((top - left) + (top - right));
   vertex = top_bin > 0.0f ? vertex : T{};
   vertex = top_bin < last_bin ? vertex : T{};
-  const T mode_bin = top_bin + vertex, mean_bin = moment / total;
+  const T mode_bin = top_bin + vertex, mean_bin = totals.moment / total;
   const T cut = kOutlierCut * (1.0f / bin_width + mode_bin + 0.5f);
   const T least_share = maximum(1.0f - 2.0f * cut, T{});  // on a coarse grid, both cuts can fall in one bin
 
   const T level[kQuantiles] = {0.025f * total, 0.16f * total, 0.5f * total, 0.84f * total, 0.975f * total};
   T level_bin[kQuantiles] = {}, level_start[kQuantiles] = {};
-  T cumulative = T{}, spread = T{}, outlying = T{}, second = T{}, previous = T{};
-  bin = T{};
+  T cumulative = T{}, spread = T{}, outlying = T{}, second = T{}, previous = T{}, bin = T{};
   for (int i = 0; i < n_bin; ++i, bin += 1.0f) {
     const T here = mass[i], next = i + 1 < n_bin ? mass[i + 1] : T{};
     spread += here * (bin - mean_bin) * (bin - mean_bin);
@@ -250,6 +259,13 @@ SYNTHZ_INLINE T summarise(const T* mass, int n_bin, float bin_width, float n_dra
   SYNTHZ_UNROLL
   for (int s = 0; s < kSummaries; ++s) out[s] += poison;
   return 1.0f / (total * bin_width) + poison;
+}
+
+template <class T>
+SYNTHZ_INLINE T summarise(const T* mass, int n_bin, float bin_width, float n_draw, T* out) {
+  Totals<T> totals;
+  totals.add(mass, n_bin);
+  return summarise(mass, n_bin, totals, bin_width, n_draw, out);
 }
 
 // `factor` is what summarise returned.

@@ -114,13 +114,15 @@ class BinnedRows {
     for (size_t i = 0; i < size_t(n_row_) * network_.n_extra; ++i) extra_of(0)[i] /= job_.n_draw;
     for (int group = 0; group < vectors_for(n_row_); ++group) {
       // With a row in each lane, the summaries need no sums across lanes.
-      for (int v = 0; v < stride_; ++v) {
+      Totals<Floats> totals;  // each of its sums waits for the last, and the shuffles fill those waits
+      for (int v = 0, n_left = job_.n_bin; v < stride_; ++v, n_left -= kLanes) {
         transpose(mass_ + group * kLanes * stride_ + v, stride_, transposed_ + v * kLanes, 1);
+        totals.add(transposed_ + v * kLanes, n_left < kLanes ? n_left : kLanes);
       }
       Floats summaries[kSummaries];
       summaries[kBelow] = below_[group], summaries[kAbove] = above_[group];
       const Floats factor =
-          summarise(transposed_, job_.n_bin, job_.z_max / job_.n_bin, job_.n_draw, summaries);
+          summarise(transposed_, job_.n_bin, totals, job_.z_max / job_.n_bin, job_.n_draw, summaries);
       for (int lane = 0, row = group * kLanes; lane < kLanes && row < n_row_; ++lane, ++row) {
         for (int s = 0; s < kSummaries; ++s) cell(job_.summaries, first_row_ + row, s) = summaries[s][lane];
         write_density(row, splat<Floats>(factor[lane]));

@@ -12,13 +12,23 @@ from ..core.units import MAG_PER_LN_FLUX
 
 _FINGERPRINT_STEPS = 2000  # per e-fold of flux: 97% of rows survive magnitudes rounded to five decimals
 _FINGERPRINT_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_PREFIX_SHIFT = 46
+_LAST_BITS = 2**18 - 1
+
+
+def _steps(catalog: Catalog) -> np.ndarray:
+    steps = np.arcsinh(catalog.flux_njy)
+    steps *= _FINGERPRINT_STEPS
+    return np.rint(steps, out=steps).astype(np.int32)
+
+
+def _hashed(steps: np.ndarray) -> np.ndarray:
+    """In the integers of `steps`, which wrap around. Narrower ones give the same last bits."""
+    return np.einsum("ij,j->i", steps, np.cumprod(np.full(steps.shape[1], _FINGERPRINT_MULTIPLIER)).astype(steps.dtype))
 
 
 def fingerprints(catalog: Catalog) -> np.ndarray:
     """A hash of each row's fluxes. Unlike an id, it means the same in every file and gives nothing away."""
-    steps = np.rint(np.arcsinh(catalog.flux_njy) * _FINGERPRINT_STEPS).astype(np.int64).view(np.uint64)
-    return np.einsum("ij,j->i", steps, np.cumprod(np.full(steps.shape[1], _FINGERPRINT_MULTIPLIER)))
+    return _hashed(_steps(catalog).astype(np.uint64))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -48,14 +58,15 @@ class Calibration:
 
     def has_seen(self, catalog: Catalog) -> np.ndarray:
         """Which rows' true redshifts went into the model."""
-        found = fingerprints(catalog)
-        seen = self._seen_prefixes[(found >> _PREFIX_SHIFT).view(np.int64)]  # spares most rows the slow search
-        seen[seen] = self.seen.take(np.searchsorted(self.seen, found[seen]), mode="clip") == found[seen]
+        seen = self._seen_endings.take(_hashed(_steps(catalog)) & _LAST_BITS)  # spares most rows the slow search
+        rows = np.flatnonzero(seen)
+        found = fingerprints(catalog[rows])
+        seen[rows] = self.seen.take(np.searchsorted(self.seen, found), mode="clip") == found
         return seen
 
     @cached_property
-    def _seen_prefixes(self) -> np.ndarray:
-        return np.bincount((self.seen >> _PREFIX_SHIFT).view(np.int64), minlength=2 ** (64 - _PREFIX_SHIFT)) > 0
+    def _seen_endings(self) -> np.ndarray:
+        return np.bincount((self.seen & _LAST_BITS).astype(np.int64), minlength=_LAST_BITS + 1) > 0
 
 
 def shifted(catalog: Catalog, offset_mag: np.ndarray) -> Catalog:

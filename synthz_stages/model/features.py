@@ -73,12 +73,19 @@ class Features:
         self, flux_njy: np.ndarray, error_njy: np.ndarray, missing: np.ndarray, limit: np.ndarray
     ) -> np.ndarray:
         """Colours against the reference band (and its own brightness), signal to noise, and the two markers."""
-        error_njy = np.sqrt(error_njy**2 + (_ERROR_FLOOR * flux_njy) ** 2)
-        signal = np.arcsinh(flux_njy / (2 * error_njy))
+        # Filled in place, since this is a tenth of an estimate's time.
+        inputs = np.empty((len(flux_njy), self.n_in), dtype=np.float32, order="F")
+        brightness, signal, is_limit, is_missing = np.hsplit(inputs, 4)
+        is_limit[:], is_missing[:] = limit, missing
+        error = np.square(_ERROR_FLOOR * flux_njy, out=brightness)
+        error += error_njy**2
+        np.sqrt(error, out=error)
+        np.arcsinh(np.divide(flux_njy, 2 * error, out=signal), out=signal)
         # An asinh magnitude softened by the row's own error: ln flux when bright, ln error when lost in noise.
-        brightness = signal + np.log(error_njy)
+        np.log(error, out=brightness)
+        brightness += signal
         _fill_missing(brightness, missing)
-        reference = self.survey.reference_index
-        colours = brightness - brightness[:, [reference]]
-        colours[:, reference] = brightness[:, reference]
-        return np.hstack([colours, signal, limit, missing], dtype=np.float32)
+        reference = brightness[:, self.survey.reference_index].copy()
+        brightness -= reference[:, None]
+        brightness[:, self.survey.reference_index] = reference
+        return inputs
