@@ -13,6 +13,8 @@ def comparable(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def match_ids(wanted: np.ndarray, offered: np.ndarray, labels: tuple[str, str]) -> tuple[np.ndarray, np.ndarray]:
     """The rows of `wanted` that `offered` has too, in order, and their rows in `offered`."""
     wanted, offered = comparable(wanted, offered)
+    if wanted.size and np.array_equal(wanted, offered) and (wanted[1:] > wanted[:-1]).all():  # which spares four sorts
+        return np.arange(wanted.size), np.arange(wanted.size)
     for ids, label in zip((wanted, offered), labels, strict=True):
         values, counts = np.unique(ids, return_counts=True)
         if values.size < ids.size:
