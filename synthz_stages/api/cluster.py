@@ -21,7 +21,8 @@ _LESS_WATCHING = {
 }
 
 
-def _prepare_local_worker() -> None:
+def dask_setup(_worker: Any) -> None:
+    """Dask calls this, by its name, in each local worker that starts, and so in one that replaces a dead one too."""
     keep_freed_memory()  # Dask asks for the opposite, which nearly doubles our time
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches them too, but it is for us to stop them
 
@@ -37,14 +38,13 @@ def _connect(options: FolderOptions, stack: ExitStack) -> Any:
         local = {
             "host": "127.0.0.1",
             "silence_logs": logging.CRITICAL,  # a task's failure is raised here, and needs no traceback there
+            "preload": [__name__],
             "dashboard_address": None,
             "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
         }
         stack.enter_context(dask.config.set(_LESS_WATCHING))
         cluster = stack.enter_context(LocalCluster(n_workers=options.workers, threads_per_worker=1, **local))
-        client = stack.enter_context(Client(cluster, set_as_default=False))
-        client.run(_prepare_local_worker)
-        return client
+        return stack.enter_context(Client(cluster, set_as_default=False))
     where = "scheduler_file" if is_file(options.scheduler) else "address"
     try:
         return stack.enter_context(Client(set_as_default=False, **{where: options.scheduler}))

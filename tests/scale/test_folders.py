@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import ExitStack
 from itertools import pairwise
 
 import h5py
@@ -15,6 +16,8 @@ from numpy.testing import assert_array_equal
 
 import synthz_stages as sz
 from synthz_stages import SynthZError
+from synthz_stages.api.cluster import _connect
+from synthz_stages.core.options.files import FolderOptions
 
 EDGES = [0, 0, 1, 79, 400, 900, 1500, 2000]  # an empty tile, a row, and 78
 
@@ -124,6 +127,16 @@ def test_local_workers_write_what_one_process_does(synthz, model, model_path, dc
     status, printed, _ = synthz("estimate", model_path, tiles, "-o", tmp_path / "pz", "--workers", 2)
     assert status == 0 and "2,000 rows in 7 files" in printed
     assert_array_equal(gathered(tmp_path / "pz", "zmode"), sz.estimate(model, dc2).ancil["zmode"])
+
+
+def test_a_local_worker_that_is_replaced_is_prepared_again():
+    pytest.importorskip("distributed")
+    with ExitStack() as stack:
+        client = _connect(FolderOptions(workers=1), stack)
+        first = set(client.run(os.getpid).values())
+        client.restart()
+        assert first.isdisjoint(client.run(os.getpid).values())
+        assert list(client.run(lambda: signal.getsignal(signal.SIGINT) == signal.SIG_IGN).values()) == [True]
 
 
 def test_a_part_that_failed_is_not_taken_for_another_run_s(model, tiles, tmp_path, caplog):
