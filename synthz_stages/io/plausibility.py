@@ -42,6 +42,10 @@ def repeated_values(value: np.ndarray) -> np.ndarray:
     return distinct[counts >= np.maximum(often, 20 * np.median(nearby, axis=1))]
 
 
+def _mostly_positive(flux_njy: np.ndarray) -> bool:
+    return bool(np.count_nonzero(flux_njy > 0) > flux_njy.size / 2)
+
+
 class _Sample:
     """The first rows of one band that claim to be measurements."""
 
@@ -65,14 +69,10 @@ class _Sample:
             return self._as_stated
         return to_fluxes(self.value, self.error, replace(self.band, unit=unit), self.form)
 
-    def is_readable(self, unit: str) -> bool:
-        """Whether over half of the values are fluxes above zero in `unit`."""
-        return np.count_nonzero(self.read_as(unit).flux_njy > 0) > self.value.size / 2
-
     def median_mag(self, unit: str) -> float:
         """Of the values that can be read in `unit`; NaN if under half can."""
         flux_njy = self.read_as(unit).flux_njy
-        return float(np.median(njy_to_mag(flux_njy[flux_njy > 0]))) if self.is_readable(unit) else np.nan
+        return float(np.median(njy_to_mag(flux_njy[flux_njy > 0]))) if _mostly_positive(flux_njy) else np.nan
 
     def refuse(self, problem: str) -> SynthZError:
         return SynthZError(f"{self.label}: band {self.band.name} (column {self.value_name!r}) {problem}")
@@ -172,7 +172,8 @@ def _check_brightness(sample: _Sample, mag_range: tuple[float, float], noise: No
 def _check_steps(samples: list[_Sample]) -> None:
     """Each band against the next, which finds one that is in a unit of its own."""
     for sample in samples:
-        if sample.unit == "mag" and not sample.is_readable("mag") and np.unique(sample.value).size >= _FEWEST:
+        unreadable = sample.unit == "mag" and not _mostly_positive(sample.read_as("mag").flux_njy)
+        if unreadable and np.unique(sample.value).size >= _FEWEST:
             raise sample.refuse(
                 f"has a median of {np.median(sample.value):.4g}, so is no magnitude. Give it its own `unit`."
             )

@@ -58,9 +58,10 @@ class Calibration:
 
     def has_seen(self, catalog: Catalog) -> np.ndarray:
         """Which rows' true redshifts went into the model."""
-        seen = self._seen_endings.take(_hashed(_steps(catalog)) & _LAST_BITS)  # spares most rows the slow search
+        steps = _steps(catalog)
+        seen = self._seen_endings.take(_hashed(steps) & _LAST_BITS)  # spares most rows the slow search
         rows = np.flatnonzero(seen)
-        found = fingerprints(catalog[rows])
+        found = _hashed(steps[rows].astype(np.uint64))
         seen[rows] = self.seen.take(np.searchsorted(self.seen, found), mode="clip") == found
         return seen
 

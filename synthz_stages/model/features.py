@@ -73,7 +73,7 @@ class Features:
         self, flux_njy: np.ndarray, error_njy: np.ndarray, missing: np.ndarray, limit: np.ndarray
     ) -> np.ndarray:
         """Colours against the reference band (and its own brightness), signal to noise, and the two markers."""
-        # Filled in place, since this is a tenth of an estimate's time.
+        # Filled in place, since fresh arrays cost page faults in every chunk.
         inputs = np.empty((len(flux_njy), self.n_in), dtype=np.float32, order="F")
         brightness, signal, is_limit, is_missing = np.hsplit(inputs, 4)
         is_limit[:], is_missing[:] = limit, missing
